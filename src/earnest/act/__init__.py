@@ -1,0 +1,1 @@
+"""Carrying out calls: validation, approval, execution and retries."""

@@ -1,0 +1,343 @@
+"""The events that make up a run. They are the stored format: a field may be added, never changed."""
+
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from earnest.core.claims import Claim
+from earnest.core.files import StoredFile
+from earnest.core.limits import Limits
+from earnest.core.model import ModelFault, Purpose, Reply, ToolSpec
+from earnest.core.record import Record
+from earnest.core.result import Reason, Status, ToolFault, Wait
+from earnest.core.tool import Effect
+
+Author = Literal["model", "user", "planner", "critic", "memory"]
+Verdict = Literal["pass", "fail", "unknown"]
+
+
+class Event(Record):
+    type: str
+    seq: int = 0
+    at: float = 0.0
+    """Unix time."""
+    elapsed: float = 0.0
+    """Seconds on the run's own clock, which stands still while it is paused or loading a model."""
+    path: str = ""
+    """Empty for the run's own agent; for a sub-agent, the ids of the calls that led to it, as `/c2/c5`."""
+
+
+class Offer(ToolSpec):
+    effect: Effect | None = None
+
+
+class Started(Event):
+    """The task, and what the agent was given to do it."""
+
+    type: Literal["started"] = "started"
+    task: str
+    inputs: dict[str, Any] = {}
+    files: dict[str, tuple[StoredFile, ...]] = {}
+    lossy_inputs: tuple[str, ...] = ()
+    """Inputs that their JSON does not rebuild."""
+    labels: dict[str, Any] = {}
+    conversation: str | None = None
+    batch: str | None = None
+    instructions: str = ""
+    model: str
+    tools: tuple[Offer, ...] = ()
+    limits: Limits
+    nonce: str = ""
+    """Keeps idempotency keys apart when a run id is used again after a delete, or in another store."""
+
+
+class Resumed(Event):
+    """A process took the run up again. `tools` is set if they have changed."""
+
+    type: Literal["resumed"] = "resumed"
+    limits: Limits
+    tools: tuple[Offer, ...] | None = None
+
+
+class Asked(Event):
+    """A model call is about to be made. Its worst case counts as spent until it is settled."""
+
+    type: Literal["asked"] = "asked"
+    id: str
+    purpose: Purpose
+    model: str
+    input_tokens: int
+    output_tokens: int
+    usd: float | None
+    window: dict[str, int] = {}
+    """Estimated input tokens by part: system, tools, memory, history and results."""
+    context: int | None = None
+
+
+class Replied(Event):
+    """A model call is settled. What the reply means is committed with it, in the events that follow."""
+
+    type: Literal["replied"] = "replied"
+    id: str
+    reply: Reply
+    usd: float | None
+    estimated: bool = False
+
+
+class AskFailed(Event):
+    """A model call failed. Any text that it had streamed is void."""
+
+    type: Literal["ask_failed"] = "ask_failed"
+    id: str
+    model: str
+    slot: int = 0
+    """The model's place in its fallback order."""
+    kind: ModelFault
+    message: str
+    wait: float | None = None
+    """Seconds until the same model is tried again; None if it is given up on."""
+    window: int | None = None
+    last: bool = False
+    """No model is left to try."""
+
+
+class Call(Record):
+    id: str
+    tool: str
+    arguments: dict[str, Any] = {}
+    by: Author = "model"
+    step: str | None = None
+    """The plan step that it carries out."""
+    wire_id: str = ""
+    native: dict[str, Any] = {}
+    fault: str | None = None
+    """Why its arguments could not be read."""
+
+
+class Thought(Event):
+    """A turn of the model that chose calls, or, with none, chose to write the answer next."""
+
+    type: Literal["thought"] = "thought"
+    ask: str
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    polling: bool = False
+
+
+class Misspoke(Event):
+    """A reply could not be used, and the model is told why."""
+
+    type: Literal["misspoke"] = "misspoke"
+    ask: str
+    purpose: Purpose
+    correction: str
+
+
+class Planned(Event):
+    """The plan from here on, as a script. The results of the `redo` steps no longer stand."""
+
+    type: Literal["planned"] = "planned"
+    script: str
+    by: Author
+    redo: tuple[str, ...] = ()
+    why: str = ""
+
+
+class Proposed(Event):
+    """Calls that come from a plan or the critic. An id that is proposed again loses its approval."""
+
+    type: Literal["proposed"] = "proposed"
+    calls: tuple[Call, ...]
+
+
+class Awaiting(Event):
+    """A call waits for a person."""
+
+    type: Literal["awaiting"] = "awaiting"
+    call: str
+    reason: Wait
+    detail: str
+
+
+class Decided(Event):
+    """A decision on one waiting call, with the arguments that it had then."""
+
+    type: Literal["decided"] = "decided"
+    call: str
+    decision: Literal["allow", "deny", "result", "rerun"]
+    result: Any = None
+    by: str
+    note: str = ""
+
+
+class Invoked(Event):
+    """The intent to run a tool, committed before it runs."""
+
+    type: Literal["invoked"] = "invoked"
+    call: str
+    effect: Effect | None = None
+
+
+class Retrying(Event):
+    """An attempt failed for a passing reason, and another follows in `wait` seconds."""
+
+    type: Literal["retrying"] = "retrying"
+    call: str
+    error: str
+    wait: float
+    traceback: str = ""
+
+
+class Observed(Event):
+    """How a call ended. `text` is what a model is shown: the result, its summary, or the error."""
+
+    type: Literal["observed"] = "observed"
+    call: str
+    text: str
+    fault: ToolFault | None = None
+    is_json: bool = False
+    """The whole result is JSON, not plain text."""
+    blob: str | None = None
+    """Where the whole result is, if `text` is a summary."""
+    lossy: bool = False
+    """The stored form does not rebuild the Python value."""
+    empty: bool = False
+    files: tuple[StoredFile, ...] = ()
+    cool_off: float = 0.0
+    seconds: float = 0.0
+    traceback: str = ""
+
+
+class Reflected(Event):
+    """What the rules or the critic made of the last turn. `on_track` is None if the critic broke."""
+
+    type: Literal["reflected"] = "reflected"
+    by: Literal["rules", "critic"]
+    on_track: bool | None
+    root_cause: str = ""
+    critique: str = ""
+    hint: str = ""
+    escalation: str = ""
+    command: dict[str, Any] = {}
+
+
+class Drafted(Event):
+    """A candidate answer. Its id is that of the model call or the tool call that made it."""
+
+    type: Literal["drafted"] = "drafted"
+    id: str
+    text: str
+
+
+class Check(Record):
+    name: str
+    verdict: Verdict
+    message: str = ""
+    in_code: bool = True
+
+
+class Reviewed(Event):
+    """The status that a draft has earned. With `feedback` it is rejected, and goes back to the model."""
+
+    type: Literal["reviewed"] = "reviewed"
+    draft: str
+    status: Status
+    reason: Reason | None = None
+    detail: str
+    claims: tuple[Claim, ...] = ()
+    checks: tuple[Check, ...] = ()
+    output: Any = None
+    feedback: str = ""
+
+
+class Critiqued(Event):
+    """A round of refinement. With `feedback` the draft is rejected; otherwise `stop` says why it ends."""
+
+    type: Literal["critiqued"] = "critiqued"
+    draft: str
+    reasoning: tuple[str, ...] = ()
+    confidence: float | None = None
+    notes: tuple[str, ...] = ()
+    stop: Literal["confidence", "validator", "convergence", "rounds", "unknown"] | None = None
+    feedback: str = ""
+
+
+class Validated(Event):
+    """The verdict of a refinement's validator on a draft."""
+
+    type: Literal["validated"] = "validated"
+    draft: str
+    check: Check
+
+
+class Compacted(Event):
+    """From now on the first `dropped` turns are only counted, and results before turn `masked` are hidden."""
+
+    type: Literal["compacted"] = "compacted"
+    dropped: int
+    masked: int
+    summary: str = ""
+    result_chars: int | None = None
+    """How short the results still shown must be cut to fit."""
+
+
+class Noted(Event):
+    """Something said once: to the developer, or at the tail of the model's next request."""
+
+    type: Literal["noted"] = "noted"
+    topic: str
+    message: str
+    to: Literal["developer", "model"] = "developer"
+
+
+class Ended(Event):
+    """The run's status, until it is resumed."""
+
+    type: Literal["ended"] = "ended"
+    status: Status
+    reason: Reason | None = None
+    detail: str
+    answer: str = ""
+    output: Any = None
+    claims: tuple[Claim, ...] = ()
+
+
+class TextDelta(Event):
+    """Part of a draft as it is written. It is streamed and never stored, so `seq` is the last stored one."""
+
+    type: Literal["text_delta"] = "text_delta"
+    draft: str
+    text: str
+
+
+StoredEvent = Annotated[
+    Started
+    | Resumed
+    | Asked
+    | Replied
+    | AskFailed
+    | Thought
+    | Misspoke
+    | Planned
+    | Proposed
+    | Awaiting
+    | Decided
+    | Invoked
+    | Retrying
+    | Observed
+    | Reflected
+    | Drafted
+    | Reviewed
+    | Validated
+    | Critiqued
+    | Compacted
+    | Noted
+    | Ended,
+    Field(discriminator="type"),
+]
+
+
+@cache
+def stored_events() -> TypeAdapter[Event]:
+    return TypeAdapter(StoredEvent)

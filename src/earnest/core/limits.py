@@ -1,0 +1,38 @@
+"""The caps on a run."""
+
+import math
+from typing import Any, Literal
+
+from earnest.core.errors import UsageError
+from earnest.core.record import Record
+
+AUTO_USD = 1.0
+
+
+class Limits(Record):
+    """Totals for a whole run, across critics, retries, sub-agents and resumes.
+
+    `usd="auto"` is $1 where the model's price is known, and `usd=None` lifts the money cap.
+    """
+
+    steps: int = 20
+    tokens: int = 500_000
+    usd: float | Literal["auto"] | None = "auto"
+    seconds: float = 600
+
+    def __init__(self, **caps: Any) -> None:
+        for name, cap in caps.items():
+            if name not in Limits.model_fields:
+                raise UsageError(f"There is no limit called {name}; use steps, tokens, usd or seconds.")
+            if name == "usd" and cap in ("auto", None):
+                continue
+            if isinstance(cap, bool) or not isinstance(cap, int | float) or not 0 <= cap < math.inf:
+                raise UsageError(f"The {name} limit is {cap!r}; give a finite number that is not negative.")
+            if name in ("steps", "tokens") and cap != int(cap):
+                raise UsageError(f"The {name} limit is {cap!r}; give a whole number.")
+        super().__init__(**caps)
+
+    def updated(self, other: "Limits | None") -> "Limits":
+        """These limits, with those that `other` names in their place."""
+        named = other.model_dump(exclude_unset=True) if other else {}
+        return Limits(**self.model_dump() | named)

@@ -1,0 +1,135 @@
+"""What the runtime asks of a model, in terms that no provider owns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from earnest.core.files import File
+from earnest.core.record import Record
+
+Purpose = Literal["think", "plan", "critic", "refine", "summarise"]
+ToolMode = Literal["native", "json"]
+OnText = Callable[[str], None]
+
+ModelFault = Literal[
+    "throttled",  # wait, then try again
+    "overloaded",  # 5xx and the like: back off, then try again
+    "unreachable",  # no connection was made
+    "broken",  # cut off, stalled or garbled after the request went out, so it may be billed
+    "overflow",  # the request does not fit the window
+    "parameter",  # a parameter was refused, and the adapter will send the next request without it
+    "quota",
+    "auth",
+    "filtered",
+    "rejected",  # any other refusal that a retry cannot cure, such as an unknown model
+]
+
+
+class ModelError(Exception):
+    """A failed model call. The message is one sentence that names the cause and the fix."""
+
+    def __init__(
+        self, kind: ModelFault, message: str, *, retry_after: float | None = None, window: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+        self.window = window
+
+
+class ToolSpec(Record):
+    """A tool as a model sees it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class ToolCall(Record):
+    """A call as it travels. In a reply `id` may be empty and `arguments` may be any text."""
+
+    id: str = ""
+    name: str
+    arguments: str = "{}"
+    native: dict[str, Any] = {}
+    """Provider fields, such as signatures, to be sent back untouched."""
+
+
+class Tokens(Record):
+    """`input` includes `cached` and `cache_written`; `output` includes `reasoning`. Zero means unreported."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    cache_written: int = 0
+    reasoning: int = 0
+
+
+class Reply(Record):
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    finish: Literal["stop", "length", "filtered"] = "stop"
+    tokens: Tokens = Tokens.model_construct()
+    native: dict[str, Any] = {}
+    """Provider data, such as reasoning blocks, to be sent back untouched with this message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message. Every call of an assistant message is followed at once by its `tool` message.
+
+    `native` is only ever given to the model that made it. `stale` says that earlier messages have been
+    compacted since this one was written, so data that is signed over the history no longer holds.
+    """
+
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""
+    failed: bool = False
+    files: tuple[File, ...] = ()
+    native: dict[str, Any] | None = None
+    stale: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One model call. The runtime states `schema` in the prompt too, and validates every reply itself."""
+
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    schema: dict[str, Any] | None = None
+    max_output: int = 4096
+    purpose: Purpose = "think"
+
+
+class Model(ABC):
+    """A language model. One instance serves many runs at once, from any thread's event loop."""
+
+    name: str
+    tool_mode: ToolMode = "native"
+    context: int | None = None
+    """The window in tokens, where it is known."""
+    max_output: int = 4096
+    writes_thoughts: bool = True
+    """Whether a JSON-mode action starts with a `thought`. The smallest models do better without."""
+
+    async def prepare(self) -> None:  # noqa: B027
+        """Load weights or learn the window. Called before every request, off the run's clock."""
+
+    @abstractmethod
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        """Make one attempt, streaming if `on_text` is given. Raise `ModelError`; the runtime retries."""
+
+    def cost(self, tokens: Tokens) -> float | None:
+        """The price of these tokens in dollars, or None if it is not known."""
+        return None
+
+    def file_tokens(self, file: File) -> int | None:
+        """The most input tokens that a file can cost, or None if this model cannot take it."""
+        return None
+
+    def __repr__(self) -> str:
+        return f"<model {self.name}>"

@@ -1,0 +1,115 @@
+"""What the runtime asks of a database."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any, NamedTuple, Protocol
+
+from earnest.core.record import Record
+
+LEASE_SECONDS = 10.0
+
+
+class StoreError(Exception):
+    """The store could not be read or written. The message is one sentence."""
+
+
+class Fenced(StoreError):
+    """Another writer has taken the run over, or the run was deleted."""
+
+
+class RunKey(NamedTuple):
+    scope: str
+    """Empty for the default scope."""
+    run_id: str
+
+
+class Lease(NamedTuple):
+    """The right to append to a run. Each claim has a higher epoch than the one before."""
+
+    key: RunKey
+    epoch: int
+
+
+class Row(NamedTuple):
+    seq: int
+    type: str
+    body: str
+
+
+class RunSummary(Record):
+    """A run in one line, kept beside its events so that lists need not read them."""
+
+    run_id: str
+    scope: str | None = None
+    task: str
+    status: str
+    """A result's status; or `running`, which a store reports as `crashed` once the writer is gone."""
+    reason: str | None = None
+    started: float
+    updated: float
+    steps: int = 0
+    tokens: int = 0
+    usd: float | None = 0.0
+    seconds: float = 0.0
+    conversation: str | None = None
+    labels: dict[str, Any] = {}
+
+
+class Store(Protocol):
+    """Every method blocks, is safe from any thread, and raises `StoreError` when the database fails.
+
+    `renew`, `append` and `delete` raise `Fenced` if the lease's epoch is not the newest.
+    """
+
+    executor: Executor
+    """Where async callers run these methods, so that the event loop never waits on the database."""
+
+    def claim(self, key: RunKey) -> Lease | None:
+        """Become a run's one writer, whether or not it exists yet. None while another writer is alive."""
+
+    def renew(self, lease: Lease) -> bool:
+        """Hold the run for `LEASE_SECONDS` more, and say whether a cancel was requested."""
+
+    def release(self, lease: Lease) -> None:
+        """Let go, and forget any cancel request. A run with no events leaves no trace."""
+
+    def append(
+        self,
+        lease: Lease,
+        rows: Sequence[Row],
+        blobs: Mapping[str, bytes],
+        summary: RunSummary,
+        *,
+        sync: bool,
+    ) -> None:
+        """Add all of this or none, and renew the lease. With `sync` it survives a power cut."""
+
+    def events(self, key: RunKey, after: int = 0) -> list[str]:
+        """The bodies of the events whose `seq`, which counts from 1, is above `after`."""
+
+    def blob(self, key: RunKey, name: str) -> bytes: ...
+
+    def summary(self, key: RunKey) -> RunSummary | None: ...
+
+    def runs(
+        self,
+        scope: str | None,
+        *,
+        status: str | None = None,
+        search: str | None = None,
+        conversation: str | None = None,
+        before: float | None = None,
+        limit: int = 50,
+    ) -> list[RunSummary]:
+        """Newest first, by `started`. A scope of None means all. `search` matches part of a task or id."""
+
+    def request_cancel(self, key: RunKey) -> None: ...
+
+    def delete(self, lease: Lease) -> None:
+        """Remove a run with its events and blobs."""
+
+    def set_cap(self, batch: str, usd: float) -> None:
+        """Set the most that a batch of runs may spend in all, keeping what it has spent."""
+
+    def spend(self, batch: str, usd: float, *, force: bool = False) -> bool:
+        """Count dollars against a batch, unless that would pass its cap. `force` settles, up or down."""

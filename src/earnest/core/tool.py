@@ -1,0 +1,146 @@
+"""Tools: plain callables, with what the runtime must know to call them safely."""
+
+import dataclasses
+import re
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypedDict, Unpack, get_args, overload
+
+from pydantic import ValidationError
+
+from earnest.core.context import Context
+from earnest.core.errors import ToolError, UsageError
+from earnest.core.model import ToolSpec
+from earnest.core.schema import fields_text, problems
+from earnest.core.signature import Signature, docstring_of, name_of
+
+Effect = Literal["pure", "read", "idempotent", "write", "irreversible"]
+READS = ("pure", "read")
+WRITES = ("idempotent", "write", "irreversible")
+REPEATABLE = ("pure", "read", "idempotent")
+
+Approval = bool | Callable[[Context[Any], dict[str, Any]], bool | Awaitable[bool]]
+Validate = Callable[[Mapping[str, Any]], dict[str, Any]]
+
+
+class ToolOptions(TypedDict, total=False):
+    name: str
+    description: str
+    effect: Effect | None
+    timeout: float
+    retries: int
+    backoff: float
+    approval: Approval
+    polls: bool
+    isolated: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Tool:
+    """A callable that a model may use. Calling it directly calls the function."""
+
+    function: Callable[..., Any]
+    name: str
+    description: str | None = None
+    effect: Effect | None = None
+    timeout: float = 120
+    retries: int = 3
+    backoff: float = 0.5
+    approval: Approval = False
+    polls: bool = False
+    isolated: bool = False
+    schema: tuple[dict[str, Any], Validate] | None = None
+    """For a tool that is described elsewhere: its JSON Schema, and a validator that raises ValueError."""
+    role: Literal["function", "question", "pager", "agent"] = "function"
+    """The runtime answers the other roles itself, as they need a person, the journal or a loop."""
+    delegate: Callable[..., Awaitable[Any]] | None = None
+    """For an agent: takes the parent run, the call's id and its arguments, and returns the child's state."""
+
+    def __post_init__(self) -> None:
+        if self.effect not in (None, *get_args(Effect)):
+            valid = ", ".join(get_args(Effect))
+            raise UsageError(f"The effect of {self.name} is {self.effect!r}; use one of {valid}.")
+        numbers = (self.timeout, self.retries, self.backoff)
+        if not all(isinstance(number, int | float) and number >= 0 for number in numbers) or not self.timeout:
+            raise UsageError(f"Give {self.name} a timeout above zero, and retries and backoff of 0 or more.")
+        self.__dict__["__doc__"] = self.function.__doc__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    def __get__(self, instance: object, owner: type | None = None) -> "Tool":
+        """Bind like a method when it decorates one."""
+        if instance is None or not hasattr(self.function, "__get__"):
+            return self
+        return dataclasses.replace(self, function=self.function.__get__(instance, owner))
+
+    @cached_property
+    def signature(self) -> Signature:
+        return Signature(self.function, self.name)
+
+    @cached_property
+    def _described(self) -> tuple[ToolSpec, Validate]:
+        import docstring_parser
+
+        doc = docstring_parser.parse(docstring_of(self.function))
+        about = {param.arg_name: " ".join((param.description or "").split()) for param in doc.params}
+        parameters, validate = self.schema or self.signature.validator(about)
+        description = (doc.description or "").strip() if self.description is None else self.description
+        return ToolSpec(name=self.name, description=description, parameters=parameters), validate
+
+    @property
+    def spec(self) -> ToolSpec:
+        return self._described[0]
+
+    @property
+    def usage(self) -> str:
+        return f"{self.name}({fields_text(self.spec.parameters)})"
+
+    def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments as the function takes them. A `ToolError` says what is wrong and what is valid."""
+        try:
+            return self._described[1](arguments)
+        except Exception as error:
+            fault = problems(error) if isinstance(error, ValidationError) else str(error).rstrip(".")
+            raise ToolError(f"Invalid arguments: {fault}. The form is {self.usage}.") from error
+
+
+@overload
+def tool(function: Callable[..., Any], /, **options: Unpack[ToolOptions]) -> Tool: ...
+@overload
+def tool(**options: Unpack[ToolOptions]) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOptions]) -> Any:
+    """Declare how the runtime may call a function: as `@tool`, `@tool(...)` or `tool(function, ...)`."""
+    if unknown := options.keys() - ToolOptions.__annotations__.keys():
+        raise UsageError(
+            f"A tool has no option {min(unknown)}; use {', '.join(ToolOptions.__annotations__)}."
+        )
+    if function is None:
+        return lambda function: tool(function, **options)
+    if isinstance(function, Tool):
+        return dataclasses.replace(function, **options) if options else function
+    if not callable(function):
+        raise UsageError(f"{function!r} cannot be a tool; pass a function or another callable.")
+    return Tool(function, **{"name": name_of(function).strip("<>"), **options})  # type: ignore[arg-type]
+
+
+def collect(given: Any) -> dict[str, Tool]:
+    """Tools by name, from callables and lists of them. Every schema is built now, so that faults show early."""
+    tools: dict[str, Tool] = {}
+    for found in _flatten(given):
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", found.name):
+            raise UsageError(
+                f"Providers refuse the tool name {found.name!r}; "
+                "pass tool(function, name=...) with up to 64 letters, digits, _ or -."
+            )
+        if found.name in tools:
+            raise UsageError(f"Two tools are called {found.name}; rename one with tool(function, name=...).")
+        tools[found.spec.name] = found
+    return tools
+
+
+def _flatten(given: Any) -> Iterable[Tool]:
+    if isinstance(given, Iterable) and not callable(given) and not isinstance(given, str):
+        return [found for item in given for found in _flatten(item)]
+    return [tool(given)]

@@ -1,0 +1,1 @@
+"""Judging what happened: rules, the critic, evidence, checks and refinement."""

@@ -1,0 +1,1 @@
+"""Choosing what to do next: prompts, the context window and the planner."""

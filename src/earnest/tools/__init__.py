@@ -1,0 +1,34 @@
+"""Built-in tools. Each family is imported on first use, since some need an extra."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from earnest.core.builtins import ask_user as ask_user
+    from earnest.tools._calculator import calculator as calculator
+    from earnest.tools._knowledge import knowledge as knowledge
+    from earnest.tools._mcp import mcp as mcp
+    from earnest.tools._tables import tables as tables
+    from earnest.tools._web import fetch_url as fetch_url
+    from earnest.tools._web import web_search as web_search
+    from earnest.tools._workspace import CommandCheck as CommandCheck
+    from earnest.tools._workspace import workspace as workspace
+
+_HOMES = {
+    "CommandCheck": "earnest.tools._workspace",
+    "ask_user": "earnest.core.builtins",
+    "calculator": "earnest.tools._calculator",
+    "fetch_url": "earnest.tools._web",
+    "knowledge": "earnest.tools._knowledge",
+    "mcp": "earnest.tools._mcp",
+    "tables": "earnest.tools._tables",
+    "web_search": "earnest.tools._web",
+    "workspace": "earnest.tools._workspace",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"earnest.tools has no {name}; it has {', '.join(_HOMES)}.")
+    return getattr(import_module(_HOMES[name]), name)
