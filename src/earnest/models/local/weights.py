@@ -1,0 +1,136 @@
+"""Finds the GGUF file that a name stands for. What is cached is found without touching the network."""
+
+import hashlib
+import re
+import sys
+from pathlib import Path
+
+import httpx2
+import huggingface_hub as hub
+from filelock import FileLock
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from platformdirs import user_cache_path
+
+from earnest.core.errors import UsageError
+from earnest.models.local import convert
+
+PREFERRED = "ggml-org/Qwen3.5-4B-GGUF/Qwen3.5-4B-Q4_K_M.gguf"
+FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+QUANTISATIONS = ("q4_k_m", "q4_0", "q4_k", "mxfp4", "q5_k", "q6_k", "q8_0", "f16")
+"""Best first: four bits is the fastest that keeps a small model's quality."""
+
+_SHARD = re.compile(r"-(\d{5})-of-(\d{5})\.gguf$")
+
+
+class NotServed(UsageError):
+    """The hub answered, and does not offer this model."""
+
+
+def find(name: str) -> Path:
+    """The file for `HUB/REPO`, `HUB/REPO/FILE.gguf`, or "" for the default."""
+    if name:
+        return _cached(name) or _fetch(name)
+    if path := _cached(PREFERRED) or _cached(FALLBACK):
+        return path
+    try:
+        return _fetch(PREFERRED)
+    except NotServed:
+        _say(f"The model hub does not serve {_split(PREFERRED)[0]}, so the local model is {FALLBACK}.")
+        return _fetch(FALLBACK)
+
+
+def _split(name: str) -> tuple[str, str]:
+    owner, repo, *file = name.split("/")
+    return f"{owner}/{repo}", "/".join(file)
+
+
+def _entry(name: str) -> Path:
+    """The cache's stem for a name: STEM.path names the ready file, which is STEM.gguf if we converted it."""
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return user_cache_path("earnest") / "models" / f"{name.split('/')[1].replace('.', '_')}-{digest}"
+
+
+def _cached(name: str) -> Path | None:
+    try:
+        path = Path(_entry(name).with_suffix(".path").read_text(encoding="utf-8"))
+    except OSError:
+        return None
+    return path if path.is_file() else None
+
+
+def _fetch(name: str) -> Path:
+    entry = _entry(name)
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry.with_suffix(".lock")):
+            if path := _cached(name):  # Another process did the work while this one waited.
+                return path
+            path = _download(*_split(name), entry.with_suffix(".gguf"))
+            entry.with_suffix(".path").write_text(str(path), encoding="utf-8")
+            return path
+    except (OSError, httpx2.HTTPError) as error:
+        raise _explain(name, error) from error
+
+
+def _explain(name: str, error: BaseException) -> UsageError:
+    cause: BaseException | None = error
+    while cause:  # The hub's client wraps the fault that matters.
+        if isinstance(cause, HfHubHTTPError) and cause.response.status_code in (401, 403, 404):
+            return NotServed(
+                f"The model hub does not serve {name}: check the name, or set HF_TOKEN if it is gated."
+            )
+        if isinstance(cause, httpx2.HTTPError | OfflineModeIsEnabled):
+            return UsageError(
+                f"{name} is not cached and the model hub cannot be reached: "
+                "go online for the first run, or name a file with local:PATH.gguf."
+            )
+        cause = cause.__cause__
+    reason = str(error).partition("\n")[0].rstrip(".")
+    return UsageError(
+        f"{name} cannot be saved ({reason}): free some space, or point HF_HOME and XDG_CACHE_HOME "
+        "at a folder that you can write."
+    )
+
+
+def _download(repo: str, file: str, converted: Path) -> Path:
+    files = [file] if file else hub.list_repo_files(repo)
+    if file := file or _best_gguf(files):
+        first, *_ = [hub.hf_hub_download(repo, shard) for shard in _shards(file)]
+        return Path(first)
+
+    shards = [name for name in files if re.fullmatch(r"model[\w-]*\.safetensors", name)]
+    small = [Path(hub.hf_hub_download(repo, name)) for name in convert.DESCRIPTION if name in files]
+    if not (shards and small and convert.supports(folder := small[0].parent)):
+        raise UsageError(
+            f"{repo} has no GGUF file of 4 bits or more, and Earnest converts only the SmolLM2 chat models: "
+            "name a GGUF file with local:HUB/REPO/FILE.gguf."
+        )
+    for shard in shards:
+        hub.hf_hub_download(repo, shard, revision=folder.name)
+    _say(f"Converting {repo} to 4 bits. This happens once.")
+    partial = converted.with_suffix(".partial")
+    try:
+        convert.convert(folder, partial)
+        return partial.replace(converted)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _best_gguf(files: list[str]) -> str:
+    # An mmproj file holds a model's image encoder, and no language model.
+    models = sorted(name for name in files if name.endswith(".gguf") and "mmproj" not in name.lower())
+    ranked = [name for kind in QUANTISATIONS for name in models if kind in name.lower()]
+    if ranked:
+        return ranked[0]
+    return models[0] if len(models) == 1 else ""
+
+
+def _shards(file: str) -> list[str]:
+    """All the parts of a split model, or else the one file."""
+    if not (match := _SHARD.search(file)):
+        return [file]
+    return [f"{file[: match.start()]}-{n:05}-of-{match[2]}.gguf" for n in range(1, int(match[2]) + 1)]
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

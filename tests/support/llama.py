@@ -1,0 +1,26 @@
+"""llama.cpp's real HTTP server with the default local model, for heavy tests and benchmarks."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+
+
+@contextmanager
+def llama_server(context=8192):
+    """Yield the base URL, ending in /v1, of a server on a free loopback port."""
+    command = [sys.executable, __file__, str(context)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().strip()
+            assert address.startswith("http://"), "llama.cpp's server did not start"
+            yield f"{address}/v1"
+        finally:
+            server.kill()
+
+
+if __name__ == "__main__":
+    from earnest.models.local import engine, weights
+
+    server = engine.serve(weights.find(""), int(sys.argv[1]), "127.0.0.1")
+    print(server.listening_address, flush=True)
+    sys.stdin.read()  # Ends with the parent, even one that is killed.
