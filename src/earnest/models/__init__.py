@@ -1,0 +1,59 @@
+"""Model adapters, and the one way to choose among them."""
+
+from importlib import import_module
+from typing import Any
+
+from earnest.core.errors import UsageError, choices
+from earnest.core.model import Model, ToolMode
+
+_ADAPTERS = {
+    "anthropic": ("anthropic", "AnthropicModel"),
+    "azure": ("azure", "AzureModel"),
+    "chat": ("chat", "ChatModel"),
+    "foundry": ("azure", "FoundryModel"),
+    "local": ("local", "LocalModel"),
+    "nim": ("presets", "NimModel"),
+    "ollama": ("presets", "OllamaModel"),
+    "openai": ("responses", "ResponsesModel"),
+}
+
+
+def connect(
+    spec: str,
+    *,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    context: int | None = None,
+    price: tuple[float, ...] | None = None,
+    tool_mode: ToolMode | None = None,
+    max_output: int | None = None,
+    **settings: Any,
+) -> Model:
+    """The model that `spec` names, such as "anthropic:NAME". No request is made until it is used.
+
+    `context` is the window in tokens, and `price` is dollars per million input and output tokens.
+    Other keywords, such as `temperature`, go to the provider with each request.
+    """
+    if not isinstance(spec, str):
+        raise UsageError(f"A model is named by text such as 'chat:NAME', not by {type(spec).__name__}.")
+    prefix, _, name = (part.strip() for part in spec.partition(":"))
+    if prefix not in _ADAPTERS:
+        raise UsageError(
+            f"The model {spec!r} has no known prefix; write PREFIX:NAME with one of {choices(prefix, _ADAPTERS)}."
+        )
+    if tool_mode not in (None, "native", "json"):
+        raise UsageError(f"tool_mode is {tool_mode!r}; use 'native' or 'json'.")
+    for setting, tokens in (("context", context), ("max_output", max_output)):
+        if tokens is not None and (type(tokens) is not int or tokens < 1):
+            raise UsageError(f"{setting} is {tokens!r}; give a whole number of tokens above zero.")
+    server = {"base_url": base_url, "api_key": api_key, "price": price}
+    if prefix != "local":
+        if not name:
+            raise UsageError(f"The model {spec!r} has no name; write {prefix}:NAME, as none is built in.")
+        settings |= server
+    elif given := [setting for setting, value in server.items() if value is not None]:
+        raise UsageError(f"A local model takes no {given[0]}; to use a server, name the model chat:NAME.")
+    module, adapter = _ADAPTERS[prefix]
+    build = getattr(import_module(f"{__name__}.{module}"), adapter)
+    model: Model = build(name, context=context, tool_mode=tool_mode, max_output=max_output, **settings)
+    return model

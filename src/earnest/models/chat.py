@@ -1,0 +1,159 @@
+"""Any Chat Completions server: llama.cpp, vLLM, LM Studio, a gateway, or a hosted provider."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import httpx2
+
+from earnest.core.files import File
+from earnest.core.model import Message, OnText, Reply, Request
+from earnest.models.chat_reply import REASONING_FIELDS, assemble, read_reply
+from earnest.models.faults import Fault
+from earnest.models.media import PDF, data_url
+from earnest.models.remote import RemoteModel, environment
+from earnest.models.wire import Json, count, decode, encode, table, tables
+
+_PROBE_SECONDS = 2
+
+
+class ChatModel(RemoteModel):
+    """`name` is the server's name for the model, and `socket` is a unix socket to reach it by."""
+
+    prefix = "chat"
+    url_variable = "EARNEST_BASE_URL"
+    key_variable = "EARNEST_API_KEY"
+    needs_key = False
+    takes_images = True
+    takes_pdfs = True
+
+    def __init__(self, name: str, *, base_url: str | None = None, **options: Any) -> None:
+        if self.prefix == "chat":
+            base_url = base_url or environment(self.url_variable, "OPENAI_BASE_URL")
+        super().__init__(name, base_url=base_url, **options)
+        self._probed = self.context is not None
+        self._headers = ({"authorization": f"Bearer {self._key}"} if self._key else {}) | self._headers
+
+    def _environment_key(self) -> str | None:
+        # An OpenAI key goes only where OpenAI's own SDK would send it.
+        meant_for = (environment("OPENAI_BASE_URL") or "https://api.openai.com/v1").rstrip("/")
+        is_meant = str(self.url).rstrip("/") == meant_for
+        return environment(self.key_variable) or (environment("OPENAI_API_KEY") if is_meant else None)
+
+    async def prepare(self) -> None:
+        if self._probed:
+            return
+        try:
+            async with asyncio.timeout(_PROBE_SECONDS):
+                self.context = await self._window() or self.context
+        except httpx2.ConnectError:
+            return  # the request will say so; ask again once the server is up
+        except (TimeoutError, httpx2.HTTPError, OSError):
+            pass
+        self._probed = True
+
+    async def _window(self) -> int:
+        root = self.url.path.rstrip("/").removesuffix("/v1")
+        props = await self._get(f"{root}/props")
+        if window := count(
+            table(props.get("default_generation_settings")).get("n_ctx") or props.get("n_ctx")
+        ):
+            self.takes_images = table(props.get("modalities")).get("vision") is not False
+            self.takes_pdfs = False
+            return window
+        served = tables((await self._get(f"{self.url.path.rstrip('/')}/models")).get("data"))
+        entry = next((each for each in served if each.get("id") == self.model), {})
+        return count(entry.get("max_model_len") or entry.get("context_length") or entry.get("context_window"))
+
+    async def _get(self, path: str) -> Json:
+        with suppress(httpx2.RemoteProtocolError, httpx2.ReadError):
+            response = await self._http.get(self.url.copy_with(path=path), headers=self._headers)
+            return table(decode(response.text))
+        return {}
+
+    def file_tokens(self, file: File) -> int | None:
+        taken = self.takes_pdfs if file.media_type == PDF else self.takes_images
+        return super().file_tokens(file) if taken else None
+
+    def _body(self, request: Request, stream: bool) -> Json:
+        cap = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+        body: Json = {"model": self.model, "messages": self._messages(request), cap: self._cap(request)}
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+        elif self._accepts(request.schema):  # beside tools, a schema would keep the model from calling them
+            shape = {"name": "reply", "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+        if stream:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
+        return body
+
+    def _messages(self, request: Request) -> list[Json]:
+        sent: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
+        files: list[File] = []
+        for message in request.messages:
+            if files and message.role != "tool":
+                _add_user(sent, "", files)
+                files = []
+            if message.role == "user":
+                _add_user(sent, message.text, list(message.files))
+            elif message.role == "assistant":
+                sent.append(self._assistant(message))
+            else:
+                sent.append({"role": "tool", "tool_call_id": message.call_id, "content": message.text})
+                files += message.files  # a tool message holds only text, so these follow the turn's results
+        if files:
+            _add_user(sent, "", files)
+        return sent
+
+    def _assistant(self, message: Message) -> Json:
+        sent = {"role": "assistant", "content": message.text, **self._native(message)}
+        if message.calls:
+            sent["tool_calls"] = [
+                {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+                | c.native
+                for c in message.calls
+            ]
+        return sent
+
+    @cached_property
+    def _endpoint(self) -> httpx2.URL:
+        return self.url.copy_with(path=f"{self.url.path.rstrip('/')}/chat/completions")
+
+    async def _post(self, body: Json) -> httpx2.Response:
+        headers = {"content-type": "application/json"} | self._headers
+        request = self._http.build_request("POST", self._endpoint, content=encode(body), headers=headers)
+        return await self._http.send(request, stream=True)
+
+    async def _assemble(self, events: AsyncIterator[Json], on_text: OnText) -> Json | None:
+        return await assemble(events, on_text)
+
+    def _reply(self, body: Json) -> Reply | None:
+        return read_reply(body)
+
+    def _adapt(self, fault: Fault, request: Request, body: Json) -> str | None:
+        change = super()._adapt(fault, request, body)
+        if not change and "max_tokens" in body and fault.names("max_tokens"):
+            self._refused.add("max_tokens")
+            return "the cap is now sent as max_completion_tokens"
+        return change
+
+    def _blames_reasoning(self, fault: Fault) -> bool:
+        return fault.names("reasoning_content|reasoning_details") and not fault.names(
+            "missing|must be passed"
+        )
+
+    def _sends_reasoning(self, body: Json) -> bool:
+        return any(field in message for message in body["messages"] for field in REASONING_FIELDS)
+
+
+def _add_user(sent: list[Json], text: str, files: list[File]) -> None:
+    parts = [{"type": "text", "text": text}] if text else []
+    sent.append({"role": "user", "content": parts + [_part(file) for file in files] if files else text})
+
+
+def _part(file: File) -> Json:
+    if file.media_type == PDF:
+        return {"type": "file", "file": {"filename": file.name, "file_data": data_url(file)}}
+    return {"type": "image_url", "image_url": {"url": data_url(file)}}

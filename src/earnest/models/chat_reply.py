@@ -1,0 +1,118 @@
+"""Reading Chat Completions replies, in all the forms that servers give them."""
+
+import re
+from collections.abc import AsyncIterator
+from typing import Any
+
+from earnest.core.model import OnText, Reply, Tokens, ToolCall
+from earnest.models.faults import Refused
+from earnest.models.wire import Json, count, string, table, tables
+
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+def read_reply(body: Json) -> Reply | None:
+    if not (choices := tables(body.get("choices"))):
+        return None
+    message, reason = table(choices[0].get("message")), choices[0].get("finish_reason")
+    if choices[0].get("error") or reason in ("error", "abort", "insufficient_system_resource"):
+        raise Refused({"error": choices[0].get("error") or f"generation ended with '{reason}'"})
+    refusal = string(message.get("refusal"))
+    cut = reason in ("length", "max_tokens", "model_length")
+    return Reply(
+        text=_without_thoughts(_text(message.get("content"))) or refusal,
+        calls=tuple(_call(call) for call in _calls(message)),
+        finish="filtered" if refusal or reason == "content_filter" else "length" if cut else "stop",
+        tokens=_tokens(table(body.get("usage"))),
+        native={field: message[field] for field in REASONING_FIELDS if message.get(field) is not None},
+    )
+
+
+async def assemble(events: AsyncIterator[Json], on_text: OnText) -> Json | None:
+    message: Json = {}
+    choice: Json = {"message": message}
+    usage: Json = {}
+    calls: list[Json] = []
+    text, showing = "", False
+    async for event in events:
+        usage = table(event.get("usage")) or usage
+        for part in tables(event.get("choices"))[:1]:
+            choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
+            delta = table(part.get("delta") or part.get("message"))
+            for call in _calls(delta):
+                _extend_calls(calls, call)
+            for field in ("refusal", *REASONING_FIELDS):
+                if (more := delta.get(field)) is not None:
+                    joins = isinstance(more, str | list) and isinstance(message.get(field), type(more))
+                    message[field] = message[field] + more if joins else more
+            piece = _text(delta.get("content"))
+            text += piece
+            if not showing:  # hold text back until it is known not to be a thought
+                piece = "" if _OPEN.startswith(text.lstrip()) else _without_thoughts(text)
+                showing = bool(piece)
+            if piece:
+                on_text(piece)
+    message |= {"content": text, "tool_calls": calls}
+    return {"choices": [choice], "usage": usage} if "finish_reason" in choice else None
+
+
+def _extend_calls(calls: list[Json], delta: Json) -> None:
+    """Some servers give no index, or the same one to every call, so a new id also starts a new call."""
+    index, call_id = delta.get("index"), delta.get("id")
+    call = next((call for call in reversed(calls) if index in (None, call.get("index"))), None)
+    if call is None or (call_id and call.get("id", call_id) != call_id):
+        calls.append(call := {"index": index, "function": {"name": "", "arguments": ""}})
+    call |= {key: value for key, value in delta.items() if value and key != "function"}
+    function, more = call["function"], table(delta.get("function"))
+    if more.get("name") != function["name"]:
+        function["name"] += string(more.get("name"))
+    function["arguments"] += string(more.get("arguments"))
+
+
+def _calls(message: Json) -> list[Json]:
+    legacy = message.get("function_call")
+    return tables(message.get("tool_calls")) or ([{"function": legacy}] if legacy else [])
+
+
+def _call(call: Json) -> ToolCall:
+    function = table(call.get("function")) or call
+    known = ("id", "type", "index", "function", "name", "arguments")
+    return ToolCall(
+        id=string(call.get("id")),
+        name=string(function.get("name")),
+        arguments=string(function.get("arguments")).strip() or "{}",
+        native={key: value for key, value in call.items() if key not in known and value is not None},
+    )
+
+
+def _text(content: Any) -> str:
+    if not isinstance(content, list):
+        return string(content)
+    parts = [{"text": part} if isinstance(part, str) else table(part) for part in content]
+    return "".join(
+        string(part.get("text")) for part in parts if part.get("type") in (None, "text", "output_text")
+    )
+
+
+def _without_thoughts(text: str) -> str:
+    """Only a leading thought counts: further on, the tags may be what the text is about."""
+    while text.lstrip().startswith(_OPEN):
+        text = text.partition(_CLOSE)[2].lstrip()
+    # Some templates open the thought in the prompt, so the reply holds only its end.
+    end = re.search(rf"{_CLOSE}\n|\n{_CLOSE}", text) if _CLOSE in text and _OPEN not in text else None
+    return text[end.end() :].lstrip() if end else text
+
+
+def _tokens(usage: Json) -> Tokens:
+    sent = count(usage.get("prompt_tokens") or usage.get("input_tokens"))
+    received = count(usage.get("completion_tokens") or usage.get("output_tokens"))
+    cache = table(usage.get("prompt_tokens_details"))
+    return Tokens(
+        input=sent,
+        # Some servers count reasoning in the total alone.
+        output=max(received, count(usage.get("total_tokens")) - sent) if sent else received,
+        cached=min(sent, count(cache.get("cached_tokens") or usage.get("prompt_cache_hit_tokens"))),
+        cache_written=min(sent, count(cache.get("cache_write_tokens"))),
+        reasoning=count(table(usage.get("completion_tokens_details")).get("reasoning_tokens")),
+    )

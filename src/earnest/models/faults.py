@@ -1,0 +1,128 @@
+"""What a provider's error means. The body decides, as providers disagree about status codes."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from earnest.core.model import ModelFault
+from earnest.models.wire import count, decode, string, table, tables
+
+# In order of precedence: the kind, what its type or code holds, and what its message says.
+_SIGNS: tuple[tuple[ModelFault, str, str], ...] = (
+    (
+        "quota",
+        r"insufficient_quota|billing|insufficient_(credit|balance)|spend_limit",
+        r"credit balance|insufficient (credit|balance|funds)|out of credits|specified (api|workspace) usage limit",
+    ),
+    (
+        "overflow",
+        r"context_length|context_size|context_window|request_too_large",
+        r"(maximum|max|available) context (length|size|window)|exceeds? (the |model's )*context|maximum model length"
+        r"|context (length|size|window) (is only|(has been )?exceeded)|(prompt|input) (is )?too long"
+        r"|longer than the model's context|input token count.{0,40} exceeds|request too large",
+    ),
+    (
+        "filtered",
+        r"content_filter|content_policy|responsibleai|invalid_prompt",
+        r"content (management|filtering) policy",
+    ),
+    ("throttled", r"rate_limit|too_many_requests|resource_exhausted", r"rate limit|too many requests"),
+    (
+        "auth",
+        r"authentication|invalid_api_key|permission|unauthori[sz]ed|unauthenticated",
+        r"(invalid|incorrect) api.key|api.key (is )?not valid",
+    ),
+    ("overloaded", r"overloaded|unavailable", r"overloaded|loading model"),
+    # llama.cpp reports these with a 500, though no retry can cure them.
+    ("rejected", r"not_supported", r"requires --jinja|input is not supported"),
+)
+_BY_STATUS: dict[int, ModelFault] = {
+    401: "auth",
+    402: "quota",
+    403: "auth",
+    408: "overloaded",
+    409: "overloaded",
+    413: "overflow",
+    429: "throttled",
+    501: "rejected",
+}
+_WINDOW = (
+    r"(?:context (?:length|size|window)|model length)(?: is| of| only)* \(?(\d[\d,]*)"
+    r"|> (\d[\d,]*)|tokens allowed \((\d+)"
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: ModelFault
+    status: int
+    said: str
+    """The server's own words, on one line."""
+    param: str
+    code: str
+    retry_after: float | None
+    window: int | None
+
+    def names(self, pattern: str) -> bool:
+        """Whether the error is about a parameter or subject that the pattern matches."""
+        return bool(re.search(rf"(?<!\w)(?:{pattern})(?!\w)", f"{self.param} {self.said}", re.I))
+
+
+class Refused(Exception):
+    """Carries an error found in a reply or a stream to the one place that classifies it."""
+
+    def __init__(self, body: Any) -> None:
+        self.body = body
+
+
+def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
+    outer = next(iter(tables(body)), {})
+    error = table(outer.get("error")) or outer
+    inner = table(error.get("innererror"))
+    code = " ".join(string(part.get(key)) for part in (error, inner) for key in ("type", "code", "status"))
+    said = _one_line(error.get("message") or error.get("detail") or outer.get("error") or body)
+    if status < 300:  # a 200 that carries an error may name the real status
+        named = count(error.get("code") or error.get("status"))
+        status = named if 400 <= named < 600 else 400 if re.search("invalid|not_found", code) else 500
+    by_code = (kind for kind, sign, _ in _SIGNS if re.search(sign, code, re.I))
+    by_text = (kind for kind, _, sign in _SIGNS if re.search(sign, said, re.I))
+    by_status = _BY_STATUS.get(status, "overloaded" if status >= 500 else "rejected")
+    kind = next(by_code, None) or next(by_text, by_status)
+    window = (count(error.get("n_ctx")) or _window(said)) if kind == "overflow" else None
+    return Fault(kind, status, said, string(error.get("param")), code, _wait(headers, said), window)
+
+
+def _one_line(message: Any) -> str:
+    text = string(message)[:4000]
+    if nested := table(table(decode(text)).get("error")).get("message"):  # a gateway quoting its upstream
+        text = string(nested)
+    if text.lstrip().startswith("<"):
+        title = re.search(r"<(?:title|h1)>([^<]*)", text, re.I)
+        text = f"a web page, {title[1]}" if title else "a web page"
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+
+
+def _window(said: str) -> int | None:
+    found = re.search(_WINDOW, said, re.I)
+    return count("".join(found.groups("")).replace(",", "")) or None if found else None
+
+
+def _wait(headers: Mapping[str, str], said: str) -> float | None:
+    hint = re.search(r"(?:try again|retry) (?:in|after) ([\d.]+) ?(ms|s)", said, re.I)
+    for text, unit in (
+        (headers.get("retry-after-ms", ""), 0.001),
+        (headers.get("retry-after", ""), 1),
+        (hint[1], 0.001 if hint[2] == "ms" else 1) if hint else ("", 1),
+    ):
+        try:
+            date = parsedate_tz(text)
+            seconds = mktime_tz(date) - time.time() if date else float(text) * unit
+        except (ValueError, OverflowError):
+            continue
+        if math.isfinite(seconds):
+            return max(0.0, seconds)
+    return None

@@ -1,0 +1,38 @@
+"""Images and PDFs on the wire, and the most that they can cost."""
+
+import re
+import zlib
+from base64 import b64encode
+from contextlib import suppress
+
+from earnest.core.files import File
+
+PDF = "application/pdf"
+# Providers shrink a large image to a fixed budget of patches, so its cost has a ceiling.
+IMAGE_TOKENS = 6_000
+# A page is sent both as text and as a picture.
+PAGE_TOKENS = 8_000
+_MOST_UNPACKED = 16 * 2**20
+
+
+def base64(file: File) -> str:
+    return b64encode(file.data).decode()
+
+
+def data_url(file: File) -> str:
+    return f"data:{file.media_type};base64,{base64(file)}"
+
+
+def most_tokens(file: File) -> int:
+    return PAGE_TOKENS * _pages(file.data) if file.media_type == PDF else IMAGE_TOKENS
+
+
+def _pages(pdf: bytes) -> int:
+    """Count page objects, including those packed in object streams; failing that, guess high."""
+    parts, room = [pdf], _MOST_UNPACKED
+    for packed in re.finditer(rb"/ObjStm\b.{0,400}?stream\r?\n", pdf, re.S):
+        with suppress(zlib.error):
+            parts.append(zlib.decompressobj().decompress(memoryview(pdf)[packed.end() :][: 2**20], room))
+            if (room := room - len(parts[-1])) <= 0:
+                break
+    return sum(len(re.findall(rb"/Type\s*/Page\b", part)) for part in parts) or len(pdf) // 2000 + 1

@@ -1,0 +1,49 @@
+"""Reading and writing JSON for servers that may send anything."""
+
+import json
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+Json = dict[str, Any]
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return to_json(value)
+    except PydanticSerializationError:  # half of a surrogate pair, which UTF-8 cannot hold
+        return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def decode(text: str) -> Any:
+    """The JSON value in the text, or the text itself if it holds none."""
+    try:
+        return from_json(text)
+    except ValueError:
+        pass
+    try:
+        return from_json(encode(json.loads(text, strict=False)))
+    except (ValueError, RecursionError):
+        return text
+
+
+def table(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: Any) -> list[Json]:
+    """The objects in a list. A lone object counts as a list of one."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def string(value: Any) -> str:
+    """Text as it is, nothing for null, and JSON for the rest."""
+    return value if isinstance(value, str) else "" if value is None else encode(value).decode()
+
+
+def count(value: Any) -> int:
+    """A number of tokens, or zero if the value is none."""
+    try:
+        return max(0, int(value))
+    except (TypeError, ValueError, OverflowError):
+        return 0
