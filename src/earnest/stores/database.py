@@ -1,0 +1,122 @@
+"""One connection, shared between threads. SQLite and Postgres each fill in what differs."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Literal, NamedTuple
+from weakref import WeakSet
+
+from earnest.core.store import StoreError
+
+
+class Outcome(NamedTuple):
+    rows: list[tuple[Any, ...]]
+    changed: int
+
+
+class Database(ABC):
+    dialect: Literal["sqlite", "postgres"]
+    name: str
+    """For messages, so it holds no password."""
+    identity: str
+    """Equal for two databases that may share a connection."""
+    now: str
+    """SQL for the database's own clock, in Unix time."""
+    column_types: dict[str, str]
+    """How this database spells `serial` and `bytes`."""
+    faults: tuple[type[Exception], ...]
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._in_transaction = False
+        _databases.add(self)
+
+    def execute(self, sql: str, *values: Any) -> Outcome:
+        """Run one statement, with `?` for each value. Outside a transaction it commits at once."""
+        with self._lock:
+            try:
+                return self._execute(sql, values)
+            except self.faults as error:
+                raise self.failure(error) from None
+
+    @contextmanager
+    def transaction(self, *, sync: bool = False) -> Iterator["Database"]:
+        """Commit all that the block executes, or none. Keep it short: other writers wait for it."""
+        with self._lock:
+            if self._in_transaction:
+                yield self
+                return
+            self._begin(sync)
+            self._in_transaction = True
+            try:
+                yield self
+                self.execute("COMMIT")
+            except BaseException:
+                with suppress(StoreError):
+                    self.execute("ROLLBACK")
+                raise
+            finally:
+                self._in_transaction = False
+
+    def close(self) -> None:
+        """Disconnect until next used, unless a thread is at work: an exit must not wait for that."""
+        if self._lock.acquire(blocking=False):
+            try:
+                self._disconnect()
+            finally:
+                self._lock.release()
+
+    def failure(self, cause: Exception | str) -> StoreError:
+        reason = getattr(cause, "strerror", None) or str(cause).strip().partition("\n")[0]
+        return StoreError(f"The store {self.name} cannot be used: {reason.removesuffix('.')}.")
+
+    @abstractmethod
+    def tables(self) -> set[str]:
+        """The tables that stand where Earnest's would."""
+
+    @abstractmethod
+    def adopt(self) -> None:
+        """Apply lasting settings, now that the database is known to be ours, and check that it takes writes."""
+
+    @abstractmethod
+    def lock_schema(self) -> None:
+        """Keep other processes from migrating until this transaction ends."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Remove what copies of deleted rows can be removed."""
+
+    @abstractmethod
+    def _execute(self, sql: str, values: Sequence[Any]) -> Outcome: ...
+
+    @abstractmethod
+    def _begin(self, sync: bool) -> None: ...
+
+    @abstractmethod
+    def _disconnect(self) -> None: ...
+
+    def _before_fork(self) -> None:
+        """A connection must not cross a fork: the two processes would share its socket or its file locks."""
+        self._disconnect()
+
+
+_databases: WeakSet[Database] = WeakSet()
+_forking: list[Database] = []
+
+
+def _hold_all() -> None:
+    for database in list(_databases):
+        database._lock.acquire()
+        _forking.append(database)
+        database._before_fork()
+
+
+def _release_all() -> None:
+    while _forking:
+        _forking.pop()._lock.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_hold_all, after_in_parent=_release_all, after_in_child=_release_all)

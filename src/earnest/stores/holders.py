@@ -1,0 +1,35 @@
+"""Naming the process that holds a lease, so that its death need not be waited out."""
+
+import os
+import socket
+from functools import cache
+from pathlib import Path
+
+
+def this_process() -> str:
+    return f"{os.getpid()}@{_pid_space(os.getpid())}"
+
+
+def is_dead(holder: str) -> bool:
+    """True only on proof, which exists for a process of this Linux machine, boot and container."""
+    pid, _, space = holder.partition("@")
+    if not space or space != _pid_space(os.getpid()):
+        return False
+    try:
+        os.kill(int(pid), 0)
+        status = Path(f"/proc/{pid}/status").read_bytes()
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return b"\nState:\tZ" in status and b"\nThreads:\t1\n" in status
+
+
+@cache
+def _pid_space(own_pid: int) -> str:
+    """What two processes share if a pid means the same to both. Empty where that cannot be told."""
+    try:
+        if os.readlink("/proc/self") != str(own_pid):
+            return ""
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{socket.gethostname()}/{boot}/{os.stat('/proc/self/ns/pid').st_ino}"
+    except OSError:
+        return ""

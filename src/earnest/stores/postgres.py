@@ -1,0 +1,137 @@
+"""Postgres: a journal that many machines share."""
+
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import unquote
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from earnest.core.errors import UsageError
+from earnest.core.store import LEASE_SECONDS, StoreError
+from earnest.stores.database import Database, Outcome
+
+RECONNECT_SECONDS = 5.0
+_SCHEMA_LOCK = 0x4541524E
+_CONNECTION_DEFAULTS = {
+    "application_name": "earnest",
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+}
+# The server ends a frozen worker's transaction, and so frees its row, before its lease runs out.
+_SESSION = f"""
+    SET idle_in_transaction_session_timeout = {LEASE_SECONDS * 500:.0f};
+    SET statement_timeout = '30s';
+    SET default_transaction_isolation = 'read committed';
+    SET client_encoding = 'UTF8'
+"""
+
+
+class Postgres(Database):
+    dialect = "postgres"
+    now = "CAST(extract(epoch FROM clock_timestamp()) AS DOUBLE PRECISION)"
+    column_types = {"serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "bytes": "BYTEA"}
+    faults = (psycopg.Error, UnicodeError)
+
+    def __init__(self, url: str) -> None:
+        try:
+            given = conninfo_to_dict(url)
+            # An unescaped @ or / in a password leaves a piece of it where messages would show it.
+            if "@" in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
+                raise ValueError
+        except (psycopg.Error, ValueError):
+            raise UsageError(
+                "The store's URL cannot be read: write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+                "with any punctuation in the password percent-encoded."
+            ) from None
+        self._settings: dict[str, Any] = _CONNECTION_DEFAULTS | given
+        self._connection: psycopg.Connection[Any] | None = None
+        self._patient_until = 0.0
+        self.identity = url
+        self.name = unquote(re.sub(r"//.*@", "//", url).partition("?")[0])
+        super().__init__()
+
+    def tables(self) -> set[str]:
+        """Other tables are no concern, so that the journal can live in an application's database."""
+        listed = self.execute(
+            "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND starts_with(tablename, ?)",
+            "earnest_",
+        )
+        return {name for (name,) in listed.rows}
+
+    def adopt(self) -> None:
+        if self.execute("SHOW transaction_read_only").rows == [("on",)]:
+            raise self.failure("it is read-only")
+
+    def lock_schema(self) -> None:
+        self.execute("SELECT pg_advisory_xact_lock(?)", _SCHEMA_LOCK)
+
+    def scrub(self) -> None:
+        """The server's own vacuum does this."""
+
+    def _execute(self, sql: str, values: Sequence[Any]) -> Outcome:
+        if self._connection is None or not (self._in_transaction or _is_open(self._connection)):
+            self._connection = self._connect()
+        escaped = [_escape(value) if isinstance(value, str) else value for value in values]
+        cursor = self._connection.execute(sql.replace("%", "%%").replace("?", "%s"), escaped)
+        rows = cursor.fetchall() if cursor.rownumber is not None else []
+        plain = [tuple(_unescape(cell) if isinstance(cell, str) else cell for cell in row) for row in rows]
+        return Outcome(plain, cursor.rowcount)
+
+    def _begin(self, sync: bool) -> None:
+        """Every commit is synced: a writer outlives the server's crash, and must find its events there."""
+        try:
+            self.execute("BEGIN")
+        except StoreError:
+            if self._connection is None or not self._connection.broken:
+                raise
+            self.execute("BEGIN")
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        """Wait out a restart of the server, but only once for each connection that is lost."""
+        if self._connection is not None:
+            self._disconnect()
+            self._patient_until = time.monotonic() + RECONNECT_SECONDS
+        while True:
+            try:
+                # ClientCursor sends a statement as one message. With the usual several, a worker frozen
+                # between two of them would not count as idle, and would keep its locks.
+                connection = psycopg.connect(
+                    autocommit=True, cursor_factory=psycopg.ClientCursor, **self._settings
+                )
+                connection.execute(_SESSION)
+                return connection
+            except psycopg.OperationalError:
+                if time.monotonic() > self._patient_until:
+                    raise
+                time.sleep(0.2)
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+
+def _is_open(connection: psycopg.Connection[Any]) -> bool:
+    """Notice, with no round trip, that the server hung up while the connection lay idle."""
+    try:
+        # The first read may only take in the server's parting message.
+        connection.pgconn.consume_input()
+        connection.pgconn.consume_input()
+    except psycopg.OperationalError:
+        return False
+    return not connection.closed
+
+
+def _escape(text: str) -> str:
+    """Postgres text cannot hold NUL."""
+    return text.replace("\x01", "\x01\x03").replace("\x00", "\x01\x02")
+
+
+def _unescape(text: str) -> str:
+    return text.replace("\x01\x02", "\x00").replace("\x01\x03", "\x01")

@@ -1,0 +1,81 @@
+"""The tables, and the steps that bring an older store up to date."""
+
+from earnest.core.errors import UsageError
+from earnest.stores.database import Database
+
+# Entry n takes a store from format n to n + 1. Add entries; never change one that has been released.
+MIGRATIONS: list[tuple[str, ...]] = [
+    (
+        "CREATE TABLE earnest_format (version INTEGER NOT NULL)",
+        "INSERT INTO earnest_format VALUES (0)",
+        # The columns from `started` on are NULL until a claimed run has its first event.
+        """CREATE TABLE earnest_runs (
+            id {serial},
+            scope TEXT NOT NULL,
+            run_id TEXT NOT NULL,
+            claims BIGINT NOT NULL DEFAULT 0,
+            holder TEXT NOT NULL DEFAULT '',
+            expires DOUBLE PRECISION NOT NULL DEFAULT 0,
+            cancel INTEGER NOT NULL DEFAULT 0,
+            started DOUBLE PRECISION,
+            status TEXT,
+            conversation TEXT,
+            searchable TEXT,
+            summary TEXT,
+            UNIQUE (scope, run_id)
+        )""",
+        "CREATE INDEX earnest_runs_by_time ON earnest_runs (started)",
+        "CREATE INDEX earnest_runs_by_scope ON earnest_runs (scope, started)",
+        "CREATE INDEX earnest_runs_by_status ON earnest_runs (status, started)",
+        """CREATE INDEX earnest_runs_by_conversation ON earnest_runs (conversation, scope, started)
+            WHERE conversation IS NOT NULL""",
+        """CREATE TABLE earnest_events (
+            run BIGINT NOT NULL,
+            seq INTEGER NOT NULL,
+            type TEXT NOT NULL,
+            body TEXT NOT NULL,
+            PRIMARY KEY (run, seq)
+        )""",
+        """CREATE TABLE earnest_blobs (
+            run BIGINT NOT NULL,
+            name TEXT NOT NULL,
+            data {bytes} NOT NULL,
+            PRIMARY KEY (run, name)
+        )""",
+        """CREATE TABLE earnest_batches (
+            batch TEXT PRIMARY KEY,
+            cap DOUBLE PRECISION NOT NULL,
+            spent DOUBLE PRECISION NOT NULL DEFAULT 0
+        )""",
+    ),
+]
+FORMAT = len(MIGRATIONS)
+
+
+def prepare(database: Database) -> None:
+    """Make a database ready for use. One that is not ours to use is refused before anything is written."""
+    found = _format(database)
+    database.adopt()
+    if found == FORMAT:
+        return
+    with database.transaction(sync=True):
+        database.lock_schema()
+        for migration in MIGRATIONS[_format(database) :]:
+            for statement in migration:
+                database.execute(statement.format_map(database.column_types))
+        database.execute("UPDATE earnest_format SET version = ?", FORMAT)
+
+
+def _format(database: Database) -> int:
+    tables = database.tables()
+    if not tables:
+        return 0
+    rows = database.execute("SELECT version FROM earnest_format").rows if "earnest_format" in tables else []
+    if not rows or not isinstance(version := rows[0][0], int):
+        raise database.failure("it is another program's database")
+    if version > FORMAT:
+        raise UsageError(
+            f"The store {database.name} has format {version}, and this Earnest reads up to format {FORMAT}: "
+            "upgrade Earnest, or choose another store."
+        )
+    return version

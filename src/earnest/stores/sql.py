@@ -1,0 +1,201 @@
+"""The store, in SQL that SQLite and Postgres both speak."""
+
+import re
+import weakref
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from typing import Any
+
+from pydantic import ValidationError
+
+from earnest.core.store import LEASE_SECONDS, Fenced, Lease, Row, RunKey, RunSummary, StoreError
+from earnest.stores import holders
+from earnest.stores.database import Database
+from earnest.stores.thread import StoreThread
+
+# An epoch is a run's row id and then its count of claims. Row ids are never reused, so nor are epochs.
+_MAX_CLAIMS = 2**24
+_HELD = "id = ? AND claims = ? AND holder <> ''"
+_NAMED = "scope = ? AND run_id = ?"
+_ROUNDING_USD = 1e-9
+
+
+class SqlStore:
+    """See `core.store.Store` for what each method promises."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.executor: Executor = StoreThread()
+        self._renewal = f"expires = {database.now} + {LEASE_SECONDS}"
+        self._lapsed = f"expires <= {database.now}"
+        weakref.finalize(self, database.close)
+
+    def transaction(self, *, sync: bool = False) -> AbstractContextManager[Database]:
+        """For features that keep tables of their own, named `earnest_...`, beside the journal."""
+        return self.database.transaction(sync=sync)
+
+    def claim(self, key: RunKey) -> Lease | None:
+        # Looking takes no lock, so that waiting for a live run costs its writer nothing.
+        look = f"SELECT id, claims, holder, {self._lapsed} FROM earnest_runs WHERE {_NAMED}"
+        while not (found := self.database.execute(look, *key).rows):
+            with self.transaction() as db:
+                db.execute(
+                    "INSERT INTO earnest_runs (scope, run_id) VALUES (?, ?) ON CONFLICT DO NOTHING", *key
+                )
+        run, claims, holder, lapsed = found[0]
+        if not lapsed and not holders.is_dead(holder):
+            return None
+        with self.transaction() as db:
+            won = db.execute(
+                f"UPDATE earnest_runs SET claims = claims + 1, holder = ?, {self._renewal} "
+                f"WHERE id = ? AND claims = ? AND ({self._lapsed} OR ?)",
+                *(holders.this_process(), run, claims, not lapsed),
+            ).changed
+        return Lease(key, run * _MAX_CLAIMS + claims + 1) if won else None
+
+    def renew(self, lease: Lease) -> bool:
+        with self.transaction() as db:
+            run = self._hold(lease)
+            return bool(db.execute("SELECT cancel FROM earnest_runs WHERE id = ?", run).rows[0][0])
+
+    def release(self, lease: Lease) -> None:
+        held = divmod(lease.epoch, _MAX_CLAIMS)
+        with self.transaction() as db:
+            db.execute(f"DELETE FROM earnest_runs WHERE {_HELD} AND summary IS NULL", *held)
+            db.execute(f"UPDATE earnest_runs SET holder = '', expires = 0, cancel = 0 WHERE {_HELD}", *held)
+
+    def append(
+        self,
+        lease: Lease,
+        rows: Sequence[Row],
+        blobs: Mapping[str, bytes],
+        summary: RunSummary,
+        *,
+        sync: bool,
+    ) -> None:
+        run, claims = divmod(lease.epoch, _MAX_CLAIMS)
+        line = summary.model_dump_json()
+        with self.transaction(sync=sync) as db:
+            # Most appends change no indexed column, and are much cheaper for not naming one.
+            if not db.execute(
+                f"UPDATE earnest_runs SET summary = ?, {self._renewal} "
+                f"WHERE {_HELD} AND status = ? AND started = ?",
+                *(line, run, claims, summary.status, summary.started),
+            ).changed:
+                self._hold(lease)
+                db.execute(
+                    "UPDATE earnest_runs SET summary = ?, status = ?, started = ?, conversation = ?, "
+                    "searchable = ? WHERE id = ?",
+                    *(line, summary.status, summary.started, summary.conversation),
+                    *(_searchable(f"{summary.run_id}\n{summary.task}"), run),
+                )
+            for row in rows:
+                db.execute("INSERT INTO earnest_events VALUES (?, ?, ?, ?)", run, *row)
+            for name, data in blobs.items():
+                db.execute(
+                    "INSERT INTO earnest_blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", run, name, data
+                )
+
+    def events(self, key: RunKey, after: int = 0) -> list[str]:
+        found = self.database.execute(
+            f"SELECT body FROM earnest_events JOIN earnest_runs ON id = run WHERE {_NAMED} AND seq > ? "
+            "ORDER BY seq",
+            *(*key, after),
+        )
+        return [body for (body,) in found.rows]
+
+    def blob(self, key: RunKey, name: str) -> bytes:
+        found = self.database.execute(
+            f"SELECT data FROM earnest_blobs JOIN earnest_runs ON id = run WHERE {_NAMED} AND name = ?",
+            *(*key, name),
+        )
+        if not found.rows:
+            raise StoreError(f"The store {self.database.name} has no blob {name} for run {key.run_id!r}.")
+        return bytes(found.rows[0][0])
+
+    def summary(self, key: RunKey) -> RunSummary | None:
+        return next(iter(self._summaries({"scope = ?": key.scope, "run_id = ?": key.run_id}, 1)), None)
+
+    def runs(
+        self,
+        scope: str | None,
+        *,
+        status: str | None = None,
+        search: str | None = None,
+        conversation: str | None = None,
+        before: float | None = None,
+        limit: int = 50,
+    ) -> list[RunSummary]:
+        pattern = "%" + re.sub("[!%_]", r"!\g<0>", _searchable(search)) + "%" if search else None
+        filters = {
+            "scope = ?": scope,
+            "status = ?": "running" if status == "crashed" else status and str(status),
+            "conversation = ?": conversation,
+            "started < ?": before,
+            "searchable LIKE ? ESCAPE '!'": pattern,
+        }
+        limit = min(max(limit, 0), 2**62)
+        if status in ("running", "crashed"):
+            # SQL cannot tell these two apart.
+            return [run for run in self._summaries(filters, 2**62) if run.status == status][:limit]
+        return self._summaries(filters, limit)
+
+    def request_cancel(self, key: RunKey) -> None:
+        self.database.execute(f"UPDATE earnest_runs SET cancel = 1 WHERE {_NAMED} AND holder <> ''", *key)
+
+    def delete(self, lease: Lease) -> None:
+        with self.transaction(sync=True) as db:
+            run = self._hold(lease)
+            db.execute("DELETE FROM earnest_events WHERE run = ?", run)
+            db.execute("DELETE FROM earnest_blobs WHERE run = ?", run)
+            db.execute("DELETE FROM earnest_runs WHERE id = ?", run)
+        self.database.scrub()
+
+    def set_cap(self, batch: str, usd: float) -> None:
+        self.database.execute(
+            "INSERT INTO earnest_batches (batch, cap) VALUES (?, ?) "
+            "ON CONFLICT (batch) DO UPDATE SET cap = excluded.cap",
+            *(batch, usd),
+        )
+
+    def spend(self, batch: str, usd: float, *, force: bool = False) -> bool:
+        # One statement and no transaction: a frozen worker must not hold the row that all the others need.
+        counted = self.database.execute(
+            "UPDATE earnest_batches SET spent = spent + ? WHERE batch = ? AND (? OR spent + ? <= cap)",
+            *(usd, batch, force, usd - _ROUNDING_USD),
+        ).changed
+        has_cap = "SELECT 1 FROM earnest_batches WHERE batch = ?"
+        return bool(counted) or not self.database.execute(has_cap, batch).rows
+
+    def _hold(self, lease: Lease) -> int:
+        """Renew a lease and give its run's row id. No claim can succeed until the transaction ends."""
+        run, claims = divmod(lease.epoch, _MAX_CLAIMS)
+        renew = f"UPDATE earnest_runs SET {self._renewal} WHERE {_HELD}"
+        if not self.database.execute(renew, run, claims).changed:
+            raise Fenced(f"Run {lease.key.run_id!r} was taken over by another process, or deleted.")
+        return run
+
+    def _summaries(self, filters: Mapping[str, Any], limit: int) -> list[RunSummary]:
+        given = {test: value for test, value in filters.items() if value is not None}
+        found = self.database.execute(
+            f"SELECT summary, holder, {self._lapsed} FROM earnest_runs "
+            f"WHERE {' AND '.join(['started IS NOT NULL', *given])} ORDER BY started DESC, id DESC LIMIT ?",
+            *(*given.values(), limit),
+        )
+        try:
+            return [_summary(*row) for row in found.rows]
+        except ValidationError:
+            raise self.database.failure("a run's summary is damaged") from None
+
+
+def _summary(line: str, holder: str, lapsed: bool) -> RunSummary:
+    summary = RunSummary.model_validate_json(line)
+    if summary.status == "running" and (lapsed or holders.is_dead(holder)):
+        return summary.model_copy(update={"status": "crashed"})
+    return summary
+
+
+def _searchable(text: str) -> str:
+    """SQLite's LIKE stops at a NUL, and folds the case of ASCII only."""
+    return text.casefold().replace("\0", " ")

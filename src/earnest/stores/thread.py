@@ -1,0 +1,48 @@
+"""The thread on which a store works."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Jobs = SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]
+
+
+class StoreThread(Executor):
+    """Runs jobs in order. Unlike the standard pool it never holds up an exit, and it works after a fork."""
+
+    def __init__(self) -> None:
+        self._jobs: dict[int, Jobs] = {}
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        future: Future[T] = Future()
+        (self._jobs.get(os.getpid()) or self._start()).put((future, partial(fn, *args, **kwargs)))
+        return future
+
+    def _start(self) -> Jobs:
+        fresh: Jobs = SimpleQueue()
+        jobs = self._jobs.setdefault(os.getpid(), fresh)
+        if jobs is fresh:
+            threading.Thread(target=_serve, args=(jobs,), name="earnest-store", daemon=True).start()
+            weakref.finalize(self, jobs.put, None).atexit = False
+        return jobs
+
+
+def _serve(jobs: Jobs) -> None:
+    while job := jobs.get():
+        _run(*job)
+        del job  # It refers to the store, which would then never be collected.
+
+
+def _run(future: Future[T], work: Callable[[], T]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
