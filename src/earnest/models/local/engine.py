@@ -1,42 +1,111 @@
 """llama.cpp's server inside this process, reachable only through a socket in a private folder."""
 
 import atexit
+import math
 import os
+import re
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import httpx2
 
 from earnest.core.errors import UsageError, require
 
+DEFAULT_WINDOW = 16_384
+"""A window's memory is taken at once, so a model does not get all that it was trained for."""
+
+_MAX_SOCKET_PATH = 100
+
 
 class Engine:
     """One loaded model, which lives until the process ends."""
 
-    def __init__(self, path: Path, context: int) -> None:
-        folder = tempfile.mkdtemp(prefix="earnest-")
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        self.socket = os.path.join(folder, "llama.sock")
-        self._server = serve(path, context, self.socket)
-        with httpx2.Client(transport=httpx2.HTTPTransport(uds=self.socket), trust_env=False) as client:
-            self.properties = client.get("http://localhost/props", timeout=60).json()
+    def __init__(self, path: Path, window: int) -> None:
+        self.path, self.window = path, window
+        self.socket = _private_socket()
+        self._server = None
+        atexit.register(self._close)
+        self._server = serve(path, window, self.socket)
+        transport = httpx2.HTTPTransport(verify=False, uds=self.socket)
+        with httpx2.Client(transport=transport, base_url="http://localhost", timeout=None) as client:
+            properties = client.get("/props").json()
+            self.parameters: int = client.get("/v1/models").json()["data"][0]["meta"]["n_params"]
+        abilities = properties["chat_template_caps"]
+        self.calls_tools = bool(abilities["supports_tools"] and abilities["supports_tool_calls"])
+        self.thinks = bool(re.search(r"<think>|\[THINK\]|thinking|reasoning", properties["chat_template"]))
+
+    def _close(self) -> None:
+        self._server = None  # Its threads must end before the C++ runtime is torn down.
+        shutil.rmtree(os.path.dirname(self.socket), ignore_errors=True)
 
 
-def serve(path: Path, context: int, host: str) -> Any:
+def window_for(path: Path, context: int | None) -> int:
+    """The window to load a file with: what was asked for, and no more than it was trained on."""
+    try:
+        with path.open("rb") as file:
+            header = file.read(2**20)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read ({error.strerror}): check its permissions.") from error
+    if not header.startswith(b"GGUF"):
+        raise UsageError(f"{path} is not a GGUF model: download it again, or name another file.")
+    # gguf's own reader takes seconds, as it parses the whole vocabulary.
+    trained = re.search(rb"\.context_length\x04\0\0\0(.{4})", header, re.DOTALL)
+    wanted = context or DEFAULT_WINDOW
+    return min(wanted, int.from_bytes(trained[1], "little")) if trained else wanted
+
+
+def serve(path: Path, window: int, host: str) -> Any:
     """Load a model and serve it on `host`, an address or a path ending in .sock, while the result lives."""
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-    llama = require("xllamacpp", "local")
+    llama = library()
     params = llama.CommonParams()
     params.model.path = str(path)
     params.hostnames = [host]
-    params.n_ctx = context
-    params.ui = False
+    params.n_ctx = window
+    params.cache_ram_mib = 2048  # For prompts that are set aside while another has its turn.
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads()
+    params.ui = params.warmup = False
     params.verbosity = -1
-    params.warmup = False
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(os.environ.get("EARNEST_LOCAL_THREADS", 2))
+    if all(device["name"] in ("CPU", "BLAS") for device in llama.get_device_info()):
+        # A batch cannot be cancelled, and on a CPU a larger one is no faster.
+        params.n_batch = params.n_ubatch = 64
     try:
         return llama.Server(params)
     except RuntimeError as error:
-        raise UsageError(f"llama.cpp cannot load {path}.") from error
+        raise UsageError(
+            f"llama.cpp cannot load {path}: download it again if it is cut short, upgrade xllamacpp if "
+            "the model is new, or pass a smaller context= if memory is short."
+        ) from error
+
+
+def library() -> ModuleType:
+    """xllamacpp, with threads that soon sleep: long spinning collapses when other programs are busy."""
+    if {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys():
+        return require("xllamacpp", "local")
+    os.environ["GOMP_SPINCOUNT"] = "3000"  # OpenMP reads this once, as it is loaded.
+    try:
+        return require("xllamacpp", "local")
+    finally:
+        os.environ.pop("GOMP_SPINCOUNT", None)
+
+
+def threads() -> int:
+    if chosen := os.environ.get("EARNEST_LOCAL_THREADS", "").strip():
+        if not re.fullmatch(r"[1-9][0-9]{0,2}", chosen) or int(chosen) > 512:
+            raise UsageError(f"$EARNEST_LOCAL_THREADS is {chosen!r}: set it to a number from 1 to 512.")
+        return int(chosen)
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    count = min(cpus, max(4, cpus // 2))  # On a larger machine, half are hyperthreads or slow cores.
+    with suppress(OSError, ValueError):  # A container sees every core, but may use only its quota.
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        count = min(count, math.ceil(int(quota) / int(period)))
+    return count
+
+
+def _private_socket() -> str:
+    name = "llama.sock"
+    fits = len(os.fsencode(os.path.join(tempfile.gettempdir(), "earnest-XXXXXXXX", name))) <= _MAX_SOCKET_PATH
+    return os.path.join(tempfile.mkdtemp(prefix="earnest-", dir=None if fits else "/tmp"), name)

@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx2
 import huggingface_hub as hub
 from filelock import FileLock
-from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
 from platformdirs import user_cache_path
 
 from earnest.core.errors import UsageError
@@ -68,14 +68,15 @@ def _fetch(name: str) -> Path:
             path = _download(*_split(name), entry.with_suffix(".gguf"))
             entry.with_suffix(".path").write_text(str(path), encoding="utf-8")
             return path
-    except (OSError, httpx2.HTTPError) as error:
+    except (OSError, httpx2.HTTPError, HFValidationError) as error:
         raise _explain(name, error) from error
 
 
 def _explain(name: str, error: BaseException) -> UsageError:
     cause: BaseException | None = error
     while cause:  # The hub's client wraps the fault that matters.
-        if isinstance(cause, HfHubHTTPError) and cause.response.status_code in (401, 403, 404):
+        refused = isinstance(cause, HfHubHTTPError) and cause.response.status_code in (401, 403, 404)
+        if refused or isinstance(cause, HFValidationError):
             return NotServed(
                 f"The model hub does not serve {name}: check the name, or set HF_TOKEN if it is gated."
             )

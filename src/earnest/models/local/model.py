@@ -1,0 +1,153 @@
+"""A Chat Completions model whose server is the embedded engine."""
+
+import asyncio
+import json
+import os
+import re
+import socket
+import threading
+from concurrent.futures import Future
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from earnest.core.errors import UsageError, require
+from earnest.core.model import ModelError, ModelFault, OnText, Reply, Request, ToolMode
+from earnest.core.values import clip
+from earnest.models.chat import ChatModel
+from earnest.models.local.engine import Engine, library, threads, window_for
+from earnest.models.remote import CAPS
+from earnest.models.transport import Transport
+from earnest.models.wire import Json
+
+_EXTRA = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(?<!\.gguf)((/\w[\w.+-]*)+\.gguf)?", re.ASCII)
+_CONTROL_TOKEN = re.compile(r"<(?=\|\w+\|>)")
+_SMALL_MODEL = 3e9
+# Left free, a model indents its JSON, which nearly doubles the tokens to be generated.
+_ONE_LINE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+
+_engines: list[Engine] = []
+_loading = threading.Lock()
+
+
+class LocalModel(ChatModel):
+    """`name` is a GGUF file's path, HUB/REPO, HUB/REPO/FILE.gguf, or empty for the default model."""
+
+    prefix = "local"
+    default_url = "http://localhost/v1"
+    takes_images = takes_pdfs = False
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        context: int | None = None,
+        tool_mode: ToolMode | None = None,
+        max_output: int | None = None,
+        **settings: Any,
+    ) -> None:
+        for module in _EXTRA:
+            if find_spec(module) is None:
+                require(module, "local")
+        if not hasattr(socket, "AF_UNIX"):
+            raise UsageError("The local model needs Unix sockets: run under WSL, or use ollama:NAME.")
+        threads()  # A bad setting is reported before any download.
+        self._source = _source(name)
+        self._chosen_mode = tool_mode
+        self._chose_cap = bool(max_output or any(map(settings.get, CAPS)))
+        self._engine: Engine | None = None
+        super().__init__(
+            name,
+            base_url=self.default_url,
+            context=context,
+            price=(0, 0),
+            tool_mode=tool_mode,
+            max_output=max_output,
+            # Reading a long prompt on a CPU is minutes of silence; the run's deadline bounds it.
+            **{"temperature": 0, "timeout": None} | settings,
+        )
+        self.name = self.name.removesuffix(":")
+
+    def _environment_key(self) -> None:
+        return None
+
+    async def prepare(self) -> None:
+        if self._engine is None:
+            loaded: Future[None] = Future()
+            # Not the loop's executor: the process would wait for a download before it could exit.
+            threading.Thread(target=self._load, args=(loaded,), daemon=True).start()
+            await asyncio.wrap_future(loaded)
+
+    def _load(self, loaded: Future[None]) -> None:
+        if not loaded.set_running_or_notify_cancel():
+            return
+        try:
+            with _loading:
+                if self._engine is None:
+                    self._adopt(*_shared_engine(self._source, self.context))
+        except Exception as error:
+            loaded.set_exception(error)
+        else:
+            loaded.set_result(None)
+
+    def _adopt(self, engine: Engine, window: int) -> None:
+        if self._chosen_mode == "native" and not engine.calls_tools:
+            raise UsageError(f"The chat template of {self.name} has no tool calls: leave out tool_mode.")
+        self.context = window
+        self.tool_mode = self._chosen_mode or ("native" if engine.calls_tools else "json")
+        self.writes_thoughts = engine.calls_tools or engine.parameters >= _SMALL_MODEL
+        if not self._chose_cap:
+            usual = 4096 if engine.thinks else 1024 if self.writes_thoughts else 512
+            self.max_output = min(usual, window // 4)
+        self._http = httpx2.AsyncClient(transport=Transport(engine.socket), timeout=None)
+        self._engine = engine
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        await self.prepare()
+        # Always streamed, so that the engine notices a cancelled call at its next token.
+        return await super().complete(request, on_text or (lambda text: None))
+
+    def _body(self, request: Request, stream: bool) -> Json:
+        body = super()._body(request, stream)
+        for message in body["messages"]:  # A zero-width space keeps text from ending the model's turn.
+            if isinstance(message["content"], str):
+                message["content"] = _CONTROL_TOKEN.sub("<\u200b", message["content"])
+        # A bare grammar would also bind the reasoning that comes before a thinking model's reply.
+        if "response_format" in body and self._engine and not self._engine.thinks:
+            schema = body.pop("response_format")["json_schema"]["schema"] | {"x-guidance": _ONE_LINE}
+            body["grammar"] = library().json_schema_to_grammar(json.dumps(schema))
+        return body
+
+    def _error(self, kind: ModelFault, what: str, said: str, fix: str) -> ModelError:
+        said = f" ({clip(said.strip().rstrip('.'), 300)})" if said.strip() else ""
+        return ModelError(kind, f"The model {self.name} {what}{said}; {fix}.")
+
+
+def _source(name: str) -> Path | str:
+    """A file on this machine, or else a name for the hub."""
+    path = Path(os.path.expanduser(name))
+    if os.path.isfile(path):
+        return path.absolute()
+    if not name or _HUB_NAME.fullmatch(name):
+        return name
+    if name.endswith(".gguf"):
+        raise UsageError(f"There is no model file {clip(name, 200)!r}: check the path.")
+    raise UsageError(
+        f"{clip(name, 200)!r} names no local model: write local, local:PATH.gguf, local:HUB/REPO "
+        "or local:HUB/REPO/FILE.gguf."
+    )
+
+
+def _shared_engine(source: Path | str, context: int | None) -> tuple[Engine, int]:
+    from earnest.models.local.weights import find  # Slow to import.
+
+    path = source if isinstance(source, Path) else find(source)
+    window = window_for(path, context)
+    engine = next((each for each in _engines if each.path == path and each.window >= window), None)
+    if engine is None:
+        engine = Engine(path, window)
+        _engines.append(engine)
+    return engine, window
