@@ -78,7 +78,7 @@ class Database(ABC):
 
     @abstractmethod
     def adopt(self) -> None:
-        """Apply lasting settings, now that the database is known to be ours, and check that it takes writes."""
+        """The database is known to be ours: apply lasting settings, and check that it is writable."""
 
     @abstractmethod
     def lock_schema(self) -> None:

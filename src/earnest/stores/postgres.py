@@ -59,8 +59,7 @@ class Postgres(Database):
     def tables(self) -> set[str]:
         """Other tables are no concern, so that the journal can live in an application's database."""
         listed = self.execute(
-            "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND starts_with(tablename, ?)",
-            "earnest_",
+            "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ '^earnest_'"
         )
         return {name for (name,) in listed.rows}
 
