@@ -1,0 +1,158 @@
+"""Decimal arithmetic over a parsed expression. Nothing is ever executed."""
+
+import ast
+import decimal
+import math
+import operator
+import re
+import unicodedata
+from collections.abc import Callable
+from decimal import Decimal
+
+from earnest.core.errors import ToolError, choices
+from earnest.core.tool import tool
+from earnest.core.values import clip
+
+MAX_LENGTH = 1000
+MAX_DEPTH = 200
+MAX_DIGITS = 100
+
+# Fixed precision and range bound the time of every operation. The spare digits absorb rounding.
+_WORKING = decimal.Context(
+    prec=MAX_DIGITS + 20,
+    Emax=MAX_DIGITS - 1,
+    Emin=-MAX_DIGITS,
+    traps=[decimal.Overflow, decimal.Subnormal, decimal.DivisionByZero, decimal.InvalidOperation],
+)
+_SPELLINGS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "$": "", "€": "", "£": ""})
+_GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?!,?\d)")
+_FORM = "use numbers, + - * / // % ^ and brackets, as in (2.5 + 4) * 3"
+
+
+def _round(number: Decimal, places: Decimal = Decimal(0)) -> Decimal:
+    return number.scaleb(places).to_integral_value(decimal.ROUND_HALF_UP).scaleb(-places)
+
+
+def _log(number: Decimal, base: Decimal | None = None) -> Decimal:
+    return number.ln() if base is None else number.ln() / base.ln()
+
+
+def _floor(number: Decimal) -> Decimal:
+    return Decimal(math.floor(_settled(number)))
+
+
+def _settled(number: Decimal) -> Decimal:
+    """Without the spare digits, so that 1 / 3 * 3 is 1."""
+    return decimal.Context(prec=MAX_DIGITS).plus(number)
+
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Decimal]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: lambda left, right: _floor(left / right),
+    ast.Mod: lambda left, right: left - right * _floor(left / right),
+    ast.Pow: operator.pow,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+}
+_FUNCTIONS: dict[str, Callable[..., Decimal]] = {
+    "abs": abs,
+    "ceil": lambda number: -_floor(-number),
+    "exp": lambda number: number.exp(),
+    "floor": _floor,
+    "ln": lambda number: number.ln(),
+    "log": _log,
+    "log10": lambda number: number.log10(),
+    "max": lambda *numbers: max(numbers),
+    "mean": lambda *numbers: sum(numbers, Decimal(0)) / len(numbers),
+    "min": lambda *numbers: min(numbers),
+    "round": _round,
+    "sqrt": lambda number: number.sqrt(),
+    "sum": lambda *numbers: sum(numbers, Decimal(0)),
+}
+_CONSTANTS = {"e": Decimal(1).exp(_WORKING), "pi": Decimal("3.14159265358979323846264338327950288")}
+
+
+@tool(effect="pure")
+def calculator(expression: str) -> int | float:
+    """Work out arithmetic, such as (2.5 + 4) * 3."""
+    source = _tidy(expression)
+    try:
+        tree = ast.parse(source, mode="eval")
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        if "nested" in str(error) or isinstance(error, RecursionError | MemoryError):
+            raise _too_deep() from error
+        raise ToolError(f"{clip(expression, 60)!r} is not arithmetic; {_FORM}.") from error
+    try:
+        with decimal.localcontext(_WORKING):
+            result = _settled(_evaluate(tree.body, source, depth=0))
+    except (decimal.Overflow, decimal.Subnormal) as error:
+        raise ToolError(
+            f"A number is out of range; stay within 1e-{MAX_DIGITS} to 1e{MAX_DIGITS}."
+        ) from error
+    except ZeroDivisionError as error:
+        raise ToolError("The expression divides by zero; check the divisor.") from error
+    except ArithmeticError as error:
+        raise ToolError("The expression has no real value; check its roots, logs and divisors.") from error
+    if result == result.to_integral_value():
+        return int(result)
+    return float(f"{result:.{max(15, result.adjusted() + 3)}g}")
+
+
+def _tidy(expression: str) -> str:
+    """The expression in Python's spelling. What could be read in two ways is refused."""
+    if len(expression) > MAX_LENGTH:
+        raise ToolError(f"The expression is over {MAX_LENGTH} characters; work it out in parts.")
+    text = re.sub("[⁰¹²³⁴-⁹]+", r"^\g<0>", expression)
+    text = " ".join(unicodedata.normalize("NFKC", text).translate(_SPELLINGS).split()).rstrip("= ")
+    if "#" in text:  # Python would drop the rest as a comment.
+        raise ToolError(f"# is not arithmetic; {_FORM}.")
+    if re.search(r"\d%(?! ?[\d(])|% ?(of|$)", text):
+        raise ToolError("% gives a remainder; write a percentage as a fraction, such as 0.15 for 15%.")
+    if (grouped := _GROUPED.search(text)) and re.search(r"\w ?\(", text):
+        raise ToolError(
+            f"{grouped[0]} could be one number or several; drop its commas, or put a space after each."
+        )
+    return _GROUPED.sub(lambda number: number[0].replace(",", ""), text)
+
+
+def _evaluate(node: ast.expr, source: str, depth: int) -> Decimal:
+    if depth > MAX_DEPTH:
+        raise _too_deep()
+    match node:
+        case ast.Constant(value) if type(value) is int:
+            return +Decimal(value)
+        case ast.Constant(float()):
+            return +Decimal(ast.get_source_segment(source, node) or "")  # As written, not as a binary float.
+        case ast.Name(name) if name in _CONSTANTS:
+            return _CONSTANTS[name]
+        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
+            function, operands = _OPERATORS[type(sign)], [operand]
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            function, operands = _OPERATORS[type(sign)], [left, right]
+        case ast.Call(ast.Name(name), operands, []):
+            if name.lower() not in _FUNCTIONS:
+                raise ToolError(f"There is no function {clip(name, 60)}; use {choices(name, _FUNCTIONS)}.")
+            function = _FUNCTIONS[name.lower()]
+            if len(operands) == 1 and isinstance(operands[0], ast.List):
+                operands = operands[0].elts
+        case _:
+            raise ToolError(f"{_quoted(node, source)} is not a number; {_FORM}.")
+    numbers = [_evaluate(operand, source, depth + 1) for operand in operands]
+    try:
+        result = function(*numbers)
+    except (TypeError, ValueError) as error:
+        raise ToolError(f"{_quoted(node, source)} has the wrong number of arguments.") from error
+    if not result.is_finite():
+        raise decimal.InvalidOperation
+    return result
+
+
+def _quoted(node: ast.expr, source: str) -> str:
+    return repr(clip(ast.get_source_segment(source, node) or "", 60))
+
+
+def _too_deep() -> ToolError:
+    return ToolError(f"The expression is nested or chained over {MAX_DEPTH} deep; work it out in parts.")

@@ -1,0 +1,53 @@
+"""Tools that answer questions about tables in files."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Unpack
+
+from earnest.core.errors import UsageError
+from earnest.core.tool import Tool, tool
+from earnest.tools._tables.catalog import Catalog
+from earnest.tools._tables.options import Options, check
+from earnest.tools._tables.toolkit import Toolkit
+
+__all__ = ["tables"]
+
+MAX_ENUMERATED = 200
+
+
+def tables(*paths: str | os.PathLike[str], **options: Unpack[Options]) -> list[Tool]:
+    """Read-only tools over CSV, TSV, Parquet, JSON Lines and xlsx files, which are read at once.
+
+    The options settle what a file leaves open: `encoding`, `separator`, `decimal`, `dates`,
+    `header`, `sheet` and `keep_totals`.
+    """
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise UsageError("tables needs one path for each file, as in tables('a.csv', 'b.xlsx').")
+    check(options)
+    catalog = Catalog(paths, options)
+    kit = Toolkit(catalog)
+    methods = (kit.aggregate, kit.describe_table, kit.breakdown, kit.find_rows, kit.analyze)
+    return [_offer(method, catalog) for method in methods]
+
+
+def _offer(method: Callable[..., Any], catalog: Catalog) -> Tool:
+    """The method as a tool whose schema lists the tables and columns.
+
+    The lists guide a model. Calls are checked against the file instead, since it may change.
+    """
+    names = list(catalog.places)
+    offered = tool(partial(method, table=names[0]) if len(names) == 1 else method, effect="read")
+    schema, validate = offered.signature.validator({})
+    fields = schema["properties"]
+    for field in fields.values():
+        field.pop("default", None)
+        if "anyOf" in field:  # To leave a parameter out is enough; null need not be offered too.
+            field.update(field.pop("anyOf")[0])
+    columns = list(dict.fromkeys(column.name for name in names for column in catalog[name].columns))
+    if "column" in fields and len(columns) <= MAX_ENUMERATED:
+        fields["column"]["enum"] = columns
+    if "table" in fields:
+        schema["properties"] = {"table": fields.pop("table") | {"enum": names}, **fields}
+    return dataclasses.replace(offered, schema=(schema, validate))

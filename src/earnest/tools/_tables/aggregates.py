@@ -1,0 +1,137 @@
+"""One figure from a column: over a selection, or for each group in it."""
+
+from typing import Any, Literal
+
+from earnest.core.errors import ToolError
+from earnest.tools._tables.columns import Column
+from earnest.tools._tables.selection import Selection, one_of, plain
+
+Operation = Literal["mean", "sum", "min", "max", "count", "median", "std", "distinct", "first", "last"]
+Period = Literal["year", "quarter", "month", "week", "day"]
+
+# Over `v`, the value; `k`, its key; and `moment`, its place in time.
+_SQL = {
+    "mean": "favg(v)",
+    "sum": "fsum(v)",
+    "min": "min(v)",
+    "max": "max(v)",
+    "count": "count(v)",
+    "median": "median(v)",
+    "std": "stddev_samp(v)",
+    "distinct": "count(DISTINCT k)",
+    "first": "arg_min(v, (moment, line))",
+    "last": "arg_max(v, (moment, line))",
+}
+_PERIODS = {
+    "year": "strftime({0}, '%Y')",
+    "quarter": "strftime({0}, '%Y-Q') || quarter({0})",
+    "month": "strftime({0}, '%Y-%m')",
+    "week": "strftime({0}, '%G-W%V')",
+    "day": "strftime({0}, '%Y-%m-%d')",
+}
+_PICKS = {"min": "v, line", "max": "v DESC, line", "first": "moment, line", "last": "moment DESC, line DESC"}
+
+
+class Measure:
+    """An operation on a column, over the selected rows that can give it a value."""
+
+    def __init__(self, selection: Selection, name: str, operation: str) -> None:
+        self._selection, self._operation = selection, one_of(operation, Operation)
+        self._column = column = selection.table.column(name)
+        if selection.is_empty() and operation != "count":
+            raise selection.refuse("")
+        if operation in ("min", "max"):
+            column.needs(operation, "number", "date")
+        elif operation in ("mean", "sum", "median", "std"):
+            column.needs(operation, "number")
+        if operation == "count":  # A cell counts whether or not it can be read.
+            column = Column(column.name, column.cell, "text", column.cell)
+        selection.account(column)
+        if operation == "distinct":
+            selection.note_spellings(column)
+        self._dates = column if column.kind == "date" else selection.table.first_of("date")
+        moment = "line"
+        if operation in ("first", "last") and self._dates:
+            moment = self._dates.value
+            selection.account(self._dates)
+        self._source = f"""(FROM (SELECT *, {column.value} AS v, {column.key} AS k, {moment} AS moment
+                            FROM {selection.rows}) WHERE v IS NOT NULL AND moment IS NOT NULL)"""
+        self._figure = "sum(v)" if operation == "sum" and "HUGEINT" in column.value else _SQL[operation]
+
+    def overall(self) -> dict[str, Any]:
+        [(value, rows)] = self._selection.query(f"SELECT {self._figure}, count(*) FROM {self._source}")
+        if value is None:
+            raise self._too_few()
+        if self._selection.is_empty():
+            self._selection.notes.append(self._selection.why_empty())
+        place = self._place() if self._operation in _PICKS else {}
+        return self._result(value=self._plain(value), **place, rows=rows)
+
+    def by_group(self, name: str | None, period: str | None, order: str, limit: int) -> dict[str, Any]:
+        table = self._selection.table
+        by = table.column(name) if name else table.first_of("date")
+        if by is None:
+            raise ToolError("period needs a date column, and this table has none; use group_by.")
+        groups = [(by, period if by.kind == "date" else None)]
+        if period and by.kind != "date":
+            groups.append(((table.first_of("date") or by).needs("period", "date"), period))
+        keys, labels = zip(*(self._grouping(*group) for group in groups), strict=True)
+        sort = {"highest": "figure DESC NULLS LAST, ", "lowest": "figure, ", "group": ""}[order]
+        found = self._selection.query(
+            f"""SELECT {self._figure} AS figure, count(*), count(*) OVER (), sum(count(*)) OVER (),
+                {", ".join(labels)} FROM {self._source} GROUP BY {", ".join(keys)}
+                ORDER BY {sort}{", ".join(keys)} LIMIT {limit:d}"""
+        )
+        if not found:
+            raise self._too_few()
+        shown = [
+            {"group": _label(parts), "value": self._plain(value), "rows": rows}
+            for value, rows, _, _, *parts in found
+        ]
+        titles = (f"{period} of {column.name}" if period else column.name for column, period in groups)
+        return self._result(
+            group_by=", ".join(titles), groups=shown, total_groups=found[0][2], rows=found[0][3]
+        )
+
+    def _grouping(self, column: Column, period: str | None) -> tuple[str, str]:
+        """SQL for a group's key and for its label. Cells with no value form a group of their own."""
+        self._selection.account(column, self._source, "grouped as (none)")
+        self._selection.note_spellings(column)
+        if period:
+            key = _PERIODS[one_of(period, Period)].format(column.value)
+            return key, f"min({key})"
+        return column.key, f"min({column.value})"
+
+    def _place(self) -> dict[str, Any]:
+        """Where a picked value stands: its date, and its label or else its line."""
+        label, dates = self._selection.table.columns[0], self._dates
+        date = "NULL" if not dates or dates is self._column else dates.cell if dates.doubt else dates.value
+        order = _PICKS[self._operation]
+        [(line, when, name)] = self._selection.query(
+            f"SELECT line, {date}, {label.cell} FROM {self._source} ORDER BY {order} LIMIT 1"
+        )
+        place = {"date": plain(when), "row": plain(name) if label.kind == "text" else None}
+        if self._operation in ("min", "max"):
+            [(ties,)] = self._selection.query(
+                f"SELECT count(*) FROM {self._source} WHERE v = (SELECT {self._figure} FROM {self._source})"
+            )
+            if ties > 1:
+                self._selection.notes.append(f"{ties} rows have this value; the first in the file is shown.")
+        return place if any(place.values()) else {"line": line}
+
+    def _plain(self, value: Any) -> Any:
+        return plain(value, 10 if self._operation in ("mean", "std") else 15)
+
+    def _too_few(self) -> ToolError:
+        return self._selection.refuse(f"{self._column.name} has too few values for {self._operation}.")
+
+    def _result(self, **fields: Any) -> dict[str, Any]:
+        unit = None if self._operation in ("count", "distinct") else self._column.unit or None
+        return self._selection.result(
+            operation=self._operation, column=self._column.name, unit=unit, **fields
+        )
+
+
+def _label(parts: list[Any]) -> Any:
+    labels = ["(none)" if part is None else plain(part) for part in parts]
+    return labels[0] if len(labels) == 1 else labels

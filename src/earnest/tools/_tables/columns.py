@@ -1,0 +1,183 @@
+"""Deciding what a column holds from a sample of its cells, and the SQL that reads them as that."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from earnest.core.errors import ToolError
+from earnest.core.values import clip
+from earnest.tools._tables.cells import GAP, NUMBER, SHORT_DATE, UNIT, kind_of
+from earnest.tools._tables.options import Options
+
+_DATED_NAME = re.compile(r"(?<![a-z])(dat(e|um)|day|fecha)(?![a-z])|(?-i:[a-z]Date)", re.IGNORECASE)
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_YEARS = ("%y", "%Y")  # The short one first, or 24 is read as the year 24.
+_NAMED = [f"{day} {year}" for day in ("%d %b", "%d %B", "%b %d", "%B %d") for year in _YEARS]
+_ORDERS = {
+    "dmy": [f"%d %m {year}" for year in _YEARS],
+    "mdy": [f"%m %d {year}" for year in _YEARS],
+    "ymd": ["%y %m %d"],
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cell: str
+    """SQL for the text as written. It is a generated name: the file's own never reaches SQL."""
+    kind: str
+    reading: str
+    """SQL for the number, date or text, which is NULL where a cell is empty or cannot be read."""
+    unit: str = ""
+    note: str = ""
+    doubt: str = ""
+    """Why its values cannot be used until an option settles how to read them."""
+
+    @property
+    def value(self) -> str:
+        if self.doubt:
+            raise ToolError(self.doubt)
+        return self.reading
+
+    @property
+    def key(self) -> str:
+        """SQL that is equal for equal values."""
+        return folded(self.cell) if self.kind == "text" else self.value
+
+    def needs(self, purpose: str, *kinds: str) -> "Column":
+        if self.kind not in kinds:
+            wanted = " or ".join(f"{kind}s" for kind in kinds)
+            raise ToolError(
+                f"{purpose} needs {wanted}, but {self.name} is a {self.kind} column; pick another."
+            )
+        return self
+
+
+def folded(sql: str) -> str:
+    """Text compares as in a spreadsheet, without regard to case, and also to a closing full stop."""
+    return f"rtrim(lower({sql}), '.')"
+
+
+def profile(names: list[str], samples: list[list[str]], options: Options, usual: str) -> list[Column]:
+    """`usual` is the decimal mark to take in this kind of file when no cell decides, if there is one."""
+    filled = [[cell for cell in sample if not GAP.fullmatch(cell)] for sample in samples]
+    kinds = [_kind(cells) for cells in filled]
+    marks = [_marks(cells if kind == "number" else ()) for cells, kind in zip(filled, kinds, strict=True)]
+    in_file = sum(marks, Counter[str]())
+    columns = []
+    for place, (name, cells, kind) in enumerate(zip(names, filled, kinds, strict=True)):
+        cell = f"c{place}"
+        if kind == "date":
+            columns.append(_dates(name, cell, cells, options.get("dates")))
+        elif kind == "text":
+            columns.append(Column(name, cell, "text", cell))
+        elif coded := _coded_dates(name, cell, cells):
+            columns.append(coded)
+        else:
+            mark = options.get("decimal") or _leader(marks[place]) or _leader(in_file)
+            columns.append(_numbers(name, cell, cells, mark, usual))
+    return columns
+
+
+def _kind(cells: list[str]) -> str:
+    counts = Counter(map(kind_of, cells))
+    kind = max(("number", "date", "text"), key=lambda kind: counts[kind]) if cells else "text"
+    is_code = kind == "number" and all(map(str.isdigit, cells)) and any(re.match(r"0\d\d", c) for c in cells)
+    return "text" if is_code else kind
+
+
+def _marks(cells: Iterable[str]) -> Counter[str]:
+    """How many cells can be read with only the one decimal mark, or only the other."""
+    fits = ([mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)] for cell in cells)
+    return Counter(marks[0] for marks in fits if len(marks) == 1)
+
+
+def _leader(marks: Counter[str]) -> str:
+    return "" if marks["."] == marks[","] else max(".,", key=lambda mark: marks[mark])
+
+
+def _numbers(name: str, cell: str, cells: list[str], mark: str, usual: str) -> Column:
+    numbers = [text for text in cells if kind_of(text) == "number"]
+    doubt = note = ""
+    if not mark and not usual and (unclear := next((t for t in numbers if "." in t or "," in t), None)):
+        doubt = (
+            f"The mark in {clip(unclear, 40)!r} in {name} could be for decimals or for thousands; "
+            "the files must be opened with decimal='.' or decimal=','."
+        )
+    units = sorted({"".join(re.findall(UNIT, text)[:1]) for text in numbers})
+    if len(set(units) - {""}) > 1 or units == ["", "%"]:
+        note = (
+            f"{name} mixes units ({', '.join(unit or 'none' for unit in units)}), which were not converted."
+        )
+    if all(re.fullmatch(r"-?\d{1,30}", text) for text in numbers) and max(map(len, numbers)) > 15:
+        reading = rf"CASE WHEN regexp_full_match({cell}, '-?\d{{1,30}}') THEN try_cast({cell} AS HUGEINT) END"
+    else:
+        reading = _number_sql(cell, mark or usual or ".")
+    return Column(name, cell, "number", reading, "" if note else units[-1], note, doubt)
+
+
+def _number_sql(cell: str, mark: str) -> str:
+    pattern = NUMBER[mark].pattern.replace("'", "''")
+    digits = f"replace(regexp_replace({cell}, '^[^0-9{mark}]+|[^0-9eE{mark}+-]|-$', '', 'g'), ',', '.')"
+    sign = f"if(regexp_matches({cell}, '^[^0-9]*[-(]|-$'), -1, 1)"
+    return f"""CASE
+        WHEN regexp_full_match({cell}, '-?[0-9]{{1,20}}([{mark}][0-9]+)?')
+            THEN try_cast(replace({cell}, ',', '.') AS DOUBLE)
+        WHEN regexp_full_match({cell}, '{pattern}')
+            THEN {sign} * nullif(try_cast({digits} AS DOUBLE), 'inf'::DOUBLE) END"""
+
+
+def _dates(name: str, cell: str, cells: list[str], order: str | None) -> Column:
+    short = [found for found in map(SHORT_DATE.fullmatch, cells) if found]
+    possible = [order] if order else sorted(set(_ORDERS).intersection(*filter(None, map(_orders, short))))
+    if not order and "dmy" in possible and all(found[2] == "." for found in short):
+        possible = ["dmy"]  # Dates with dots are written day first.
+    doubt = ""
+    if short and len(possible) != 1:
+        fixes = " or ".join(f"dates={order!r}" for order in possible or ("dmy", "mdy"))
+        doubt = (
+            f"The order of day and month in {name} is unclear, as in {clip(short[0][0], 40)!r}; "
+            f"the files must be opened with {fixes}."
+        )
+    days = ["%Y %m %d", *_NAMED, *(_ORDERS[possible[0]] if len(possible) == 1 else ())]
+    formats = ["%Y %m", "%b %Y", "%B %Y", *(day + time for time in _TIMES for day in days)]
+    spaced = rf"regexp_replace(regexp_replace({cell}, '(:\d\d)\.(\d)', '\1~\2'), '[-/., ]+', ' ', 'g')"
+    reading = rf"""CASE
+        WHEN regexp_full_match({cell}, '\d{{4}}-\d\d-\d\d([ T][\d:.]+)?') THEN try_cast({cell} AS TIMESTAMP)
+        WHEN regexp_full_match({cell}, '\d{{4}}-\d\d-\d\d[ T][\d:.]+ ?(Z|UTC|[-+][\d:]+)')
+            THEN try_cast(regexp_replace({cell}, ' ([-+Z])', '\1') AS TIMESTAMPTZ)::TIMESTAMP
+        WHEN regexp_matches({cell}, '\d{{4}}|^\w+\W+\w+\W+\d\d')
+            THEN try_strptime(replace({spaced}, '~', '.'), {_date_formats(formats)}) END"""
+    return Column(name, cell, "date", reading, doubt=doubt)
+
+
+def _date_formats(formats: list[str]) -> str:
+    return "[" + ", ".join(f"'{text}'" for text in formats) + "]"
+
+
+def _orders(date: re.Match[str]) -> set[str]:
+    first, second = int(date[1]), int(date[3])
+    fits = {
+        "dmy": first <= 31 and second <= 12,
+        "mdy": first <= 12 and second <= 31,
+        "ymd": date[2] == "-" and len(date[4]) == 2 and second <= 12 and int(date[4]) <= 31,
+    }
+    return {order for order, fit in fits.items() if fit}
+
+
+def _coded_dates(name: str, cell: str, cells: list[str]) -> Column | None:
+    """Numbers in a column that is named as a date: 20240131, or a spreadsheet's count of days."""
+    if not _DATED_NAME.search(name):
+        return None
+    numbers = [text for text in cells if kind_of(text) == "number"]
+    if all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text) for text in numbers):
+        return Column(name, cell, "date", f"try_strptime({cell}, '%Y%m%d')")
+    serial = r"[2-5]\d{4}(\.\d+)?"
+    if _DATED_NAME.fullmatch(name.split()[-1].split("_")[-1]) and all(
+        re.fullmatch(serial, t) for t in numbers
+    ):
+        moment = f"TIMESTAMP '1899-12-30' + to_seconds(round(try_cast({cell} AS DOUBLE) * 86400))"
+        reading = f"CASE WHEN regexp_full_match({cell}, '{serial}') THEN {moment} END"
+        return Column(name, cell, "date", reading, note=f"{name} was read as spreadsheet day numbers.")
+    return None

@@ -1,0 +1,158 @@
+"""Text files as numbered rows of cells, whatever their encoding and separator."""
+
+import codecs
+import csv
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from earnest.tools._tables.cells import as_cell, is_number
+from earnest.tools._tables.notes import Notes
+from earnest.tools._tables.options import Options, Unreadable
+
+Row = tuple[int, list[str]]
+"""A line number, and the cells that start on it."""
+
+MAX_LINE = 10_000_000
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_PASS_ENCODING = "pass its encoding, such as encoding='cp1251' or 'shift_jis', or save it as UTF-8"
+
+
+def lines(path: Path, options: Options, notes: Notes) -> Iterator[str]:
+    """The decoded lines. A Markdown fence counts as a blank one."""
+    encoding = options.get("encoding") or _encoding(path)
+    errors = "surrogateescape" if encoding == "utf-8-sig" and "encoding" not in options else "strict"
+    with path.open(encoding=encoding, errors=errors) as file:
+        try:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+                if len(line) == MAX_LINE:
+                    raise Unreadable(f"line {number} is over {MAX_LINE:,} characters; save one row a line")
+                if not line.isascii():
+                    line = line.lstrip("\ufeff")
+                    if _UNDECODED.search(line):
+                        line = _western(line, number, notes)
+                yield "\n" if line.startswith("```") else line
+        except UnicodeError as error:
+            raise Unreadable(f"it is not {encoding} text; {_PASS_ENCODING}") from error
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(4096)
+    for mark, encoding in _MARKS.items():
+        if start.startswith(mark):
+            return encoding
+    even, odd = start[::2].count(0), start[1::2].count(0)
+    if max(even, odd) > len(start) / 5 and min(even, odd) < max(even, odd) / 10:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", start)) > len(start) / 50:
+        raise Unreadable("it is not a table; save it as CSV, TSV, JSON Lines, Parquet or xlsx")
+    return "utf-8-sig"
+
+
+def _western(line: str, number: int, notes: Notes) -> str:
+    """A line that is not UTF-8. Western accents stand among plain letters; other scripts come in runs."""
+    raw = line.encode(errors="surrogateescape")
+    if re.search(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]", raw):
+        raise Unreadable(f"line {number} is not UTF-8 text; {_PASS_ENCODING}")
+    notes.add(number, "not in UTF-8, read as Windows-1252; the encoding option sets another")
+    return raw.decode("cp1252")
+
+
+def head(path: Path, options: Options) -> list[str]:
+    filled = (line.strip(" \n") for line in lines(path, options, Notes()) if line.strip())
+    return list(islice(filled, 100))
+
+
+def find_separator(start: list[str]) -> str:
+    """The one that gives most lines the same number of cells. A comma, being in numbers too, loses ties."""
+    if start and (declared := re.match(r'"?sep=(.)', start[0])):
+        return declared[1]
+    if start and "," not in start[0] and all(is_number(line) for line in start[1:]):
+        return ";" if ";" in start[0] else "\t"  # One column, whose commas belong to its numbers.
+
+    def agreement(separator: str) -> int:
+        unquoted = re.sub(r'"[^"]*"', "", "\n".join(start)).split("\n")
+        counts = Counter(line.count(separator) for line in unquoted)
+        return max((lines for count, lines in counts.items() if count), default=0)
+
+    best = max("\t;|,", key=agreement)
+    return best if agreement(best) > 1 or best in "".join(start[:1]) else ","
+
+
+def delimited(source: Iterator[str], separator: str) -> Iterator[Row]:
+    latest = ""
+
+    def remembered() -> Iterator[str]:
+        nonlocal latest
+        for latest in source:  # noqa: UP028
+            yield latest
+
+    reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        number = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if "limit" in str(error):
+                limit = f"{csv.field_size_limit():,} characters"
+                raise Unreadable(
+                    f"a cell on line {number} is over {limit}; close its quote or cut it"
+                ) from error
+            if reader.line_num > number or latest.count('"') % 2:
+                raise Unreadable(f"a quote on line {number} is not closed; close or remove it") from error
+            cells = next(csv.reader([latest], delimiter=separator, skipinitialspace=True))
+        if not (number == 1 and re.match('"?sep=', latest)):
+            yield number, cells
+
+
+def json_rows(path: Path, options: Options, notes: Notes) -> Iterator[Row]:
+    """A header of every key in the file, as line 0, and then the records."""
+    keys = {key: None for _, record in _records(path, options, Notes()) for key in record}
+    if not keys:
+        raise Unreadable("it holds no JSON records; write one object a line, or one array of objects")
+    yield 0, list(keys)
+    for number, record in _records(path, options, notes):
+        yield number, [as_cell(record.get(key)) for key in keys]
+
+
+def _records(path: Path, options: Options, notes: Notes) -> Iterator[tuple[int, dict[str, Any]]]:
+    source = lines(path, options, notes)
+    first = head(path, options)[0]
+    if first.startswith("[") or first == "{":
+        whole = _parsed("".join(source))
+        items: Iterator[tuple[int, Any]] = enumerate(whole if isinstance(whole, list) else [], 1)
+    else:
+        items = ((number, _parsed(line)) for number, line in enumerate(source, 1) if line.strip())
+    for number, item in items:
+        if isinstance(item, dict):
+            yield number, dict(_flattened(item))
+        else:
+            notes.add(number, "left out: not a JSON object")
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text.strip().rstrip(","), strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _flattened(record: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict) and depth < 5:
+            yield from _flattened(value, f"{prefix}{key}.", depth + 1)
+        else:
+            yield prefix + key, value
