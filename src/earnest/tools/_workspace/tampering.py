@@ -1,0 +1,85 @@
+"""Telling a fix from a change to the tests that judge it."""
+
+import os
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+
+from earnest.tools._workspace.runners import Counts
+from earnest.tools._workspace.states import ABSENT, Survey, differing
+from earnest.tools._workspace.text import counted
+
+_TEST_FOLDERS = {"test", "tests", "spec", "__tests__", "__snapshots__", "__mocks__", "testdata", "fixtures"}
+_TESTS = re.compile(r"(test[-_].*|.*[-_.](test|spec)|tests?)\.\w+|conftest\..*|.*\.(snap|snapshot)")
+_SETTINGS = re.compile(
+    r"\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.(ini|toml)|noxfile\.py|\.coveragerc|entry_points\.txt"
+    r"|(gnu)?makefile|.*\.mk|\.?justfile|package\.json|\.npmrc|\.mocharc.*|(node|jest|vitest)\.config\..*"
+    r"|\.?(mypy\.ini|ruff\.toml)|tsconfig.*\.json|\.(python|node)-version|\.nvmrc|\.tool-versions|.*\.pth"
+)
+# A module of one of these names would be imported in place of the runner, or before it.
+_RUNNER = re.compile(r"(src/)?(_?pytest|pluggy|iniconfig|unittest|(site|user)customize)(/.*|\..*)?")
+_CODE = re.compile(r".*\.(py[cd]?|so|[cm]?[jt]sx?|sh)")
+_EVASION = re.compile(r"^\+.*(skip|xfail|todo|exit\b)", re.I | re.M)
+
+
+def is_protected(name: str, patterns: Iterable[str] = ()) -> bool:
+    path = PurePosixPath(name.lower())
+    return bool(
+        _TEST_FOLDERS.intersection(path.parts)
+        or _TESTS.fullmatch(path.name)
+        or _SETTINGS.fullmatch(path.name)
+        or _RUNNER.fullmatch(name)
+        or matches(name, patterns)
+    )
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch(name, glob) or name.startswith(f"{glob.rstrip('/')}/") for glob in patterns)
+
+
+def named_in(command: str, root: Path) -> list[str]:
+    """The files that a command uses to judge, as opposed to those it judges, as in `mypy app.py`."""
+    words = re.findall(r"[^\s;&|<>()='\":]+", command)
+    runs_tests = ("pytest" in command or "--test" in words) and "--doctest" not in command
+    return [
+        os.path.relpath(root / word, root)
+        for word in words
+        if os.path.isfile(root / word)
+        and (runs_tests or word == words[0] or re.search(r"test|check|verify|expected|\.(ba)?sh$", word))
+    ]
+
+
+def altered(before: Survey, now: Survey, patterns: Iterable[str]) -> list[str]:
+    """The tests, settings and installed packages that are not as they were."""
+    found = []
+    for name in differing(before, now):
+        # Tests often leave logs and other output beside themselves.
+        is_output = name not in before and now[name].kind == "file" and not _CODE.fullmatch(name)
+        judged = PurePosixPath(name).name if is_output and not matches(name, patterns) else name
+        if is_protected(judged, patterns) or "packages" in (
+            before.get(name, ABSENT).kind,
+            now.get(name, ABSENT).kind,
+        ):
+            found.append(name)
+    return found
+
+
+def hollow(now: Counts | None, expected: bool) -> str | None:
+    """Why an exit code of 0 means nothing. `expected` says that the command is known to run tests."""
+    if now and now.failed:
+        return f"{counted(now.failed, 'test')} failed"
+    return "no tests ran" if (not now.passed if now else expected) else None
+
+
+def weakened(before: Counts | None, now: Counts | None, diff: str) -> str | None:
+    """How less was tested than before the run, as when the code under test skips or exits."""
+    if not now:
+        return None
+    before = before or Counts(0, 0, 0, complete=False)
+    # Skips that were out of reach before are innocent, unless the run wrote something that skips.
+    if now.skipped > before.skipped and (before.complete or _EVASION.search(diff)):
+        return f"it skipped or cut short {counted(now.skipped, 'test')}, against {before.skipped} before"
+    if now.passed < (ran := before.passed + (before.failed if before.complete else 0)):
+        return f"only {counted(now.passed, 'test')} ran, against {ran} before"
+    return None

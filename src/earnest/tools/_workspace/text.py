@@ -1,0 +1,99 @@
+"""Editing text so that its encoding, its line endings and all other bytes survive."""
+
+import codecs
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import SequenceMatcher, get_close_matches
+from itertools import islice
+
+from earnest.core.errors import ToolError
+from earnest.core.values import clip
+
+NEWLINE = re.compile(r"\r\n|(?<!\r)\n|\r(?!\n)")
+_MARKED = ("utf-32-le", "utf-32-be", "utf-8", "utf-16-le", "utf-16-be")
+_DECLARED = re.compile(rb"(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Text:
+    """A file's text, with what it takes to turn it back into the same bytes."""
+
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @classmethod
+    def of(cls, content: bytes) -> "Text | None":
+        """None if the content is binary."""
+        for encoding in _MARKED:
+            if content.startswith(mark := "\ufeff".encode(encoding)):
+                with suppress(UnicodeError):
+                    return cls(content[len(mark) :].decode(encoding, "surrogateescape"), encoding, mark)
+        if b"\0" in content:
+            return None
+        if declared := _DECLARED.match(content[:500]):
+            with suppress(UnicodeError, LookupError):
+                encoding = codecs.lookup(declared[1].decode()).name
+                if (text := content.decode(encoding)).encode(encoding) == content:
+                    return cls(text, encoding)
+        is_legacy = not content.isascii() and content.decode(errors="ignore").isascii()
+        encoding = "cp1252" if is_legacy else "utf-8"
+        return cls(content.decode(encoding, "surrogateescape"), encoding)
+
+    @property
+    def lines(self) -> list[str]:
+        lines = NEWLINE.split(self.text)
+        return lines if lines[-1] else lines[:-1]
+
+    def rewritten(self, text: str) -> bytes:
+        """Other text in this one's encoding, and with its line ending if it has only one kind."""
+        endings = set(NEWLINE.findall(self.text))
+        return self._encode(NEWLINE.sub(endings.pop(), text) if endings == {"\r\n"} else text)
+
+    def edited(self, old: str, new: str) -> tuple[bytes, int]:
+        """The content with the one occurrence of `old` replaced, and the line where that is."""
+        old_lines, new_lines = NEWLINE.split(old), NEWLINE.split(new)
+        if not old:
+            raise ToolError("old_text is empty; give the text to replace, or use write_file.")
+        if old_lines == new_lines:
+            raise ToolError("new_text is the same as old_text; give the corrected text.")
+        start, end = self._only_place(old_lines)
+        nearby = NEWLINE.search(self.text, start) or NEWLINE.search(self.text)
+        endings = [nearby[0] if nearby else "\n"] * (len(new_lines) - 1) + [""]
+        old_endings = NEWLINE.findall(self.text[start:end])
+        for was, now, size in SequenceMatcher(None, old_lines[:-1], new_lines[:-1]).get_matching_blocks():
+            endings[now : now + size] = old_endings[was : was + size]
+        middle = "".join(line + ending for line, ending in zip(new_lines, endings, strict=True))
+        return self._encode(self.text[:start] + middle + self.text[end:]), self._line_at(start)
+
+    def _only_place(self, lines: list[str]) -> tuple[int, int]:
+        pattern = f"(?:{NEWLINE.pattern})".join(re.escape(line) for line in lines)
+        places = [found.span(1) for found in islice(re.finditer(f"(?=({pattern}))", self.text), 1000)]
+        if not places:
+            raise ToolError(f"old_text is not in the file; copy it exactly.{self._nearest(lines)}")
+        if len(places) > 1:
+            count = f"{len(places)}{' or more' if len(places) == 1000 else ''}"
+            numbers = ", ".join(str(self._line_at(start)) for start, _ in places[:10])
+            raise ToolError(f"old_text occurs {count} times (lines {numbers}); include more text around it.")
+        return places[0]
+
+    def _nearest(self, wanted: list[str]) -> str:
+        known = [line for line in self.lines[:5000] if len(line) < 300]
+        missing = next((line for line in wanted if line not in self.text), wanted[0])
+        near = get_close_matches(missing[:300], known, n=1, cutoff=0.5)
+        return f" The nearest line is: {clip(near[0], 200)}" if near else ""
+
+    def _line_at(self, offset: int) -> int:
+        return len(NEWLINE.findall(self.text, 0, offset)) + 1
+
+    def _encode(self, text: str) -> bytes:
+        try:
+            return self.mark + text.encode(self.encoding, "surrogateescape")
+        except UnicodeEncodeError as error:
+            wrong = ascii(error.object[error.start])
+            raise ToolError(f"The file is in {self.encoding}, which lacks {wrong}; use an escape.") from error

@@ -1,0 +1,177 @@
+"""The tools that a model uses on a workspace."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from earnest.core.context import Context
+from earnest.core.errors import ToolError
+from earnest.core.tool import Tool, tool
+from earnest.core.values import clip, head_and_tail
+from earnest.tools._workspace import tree
+from earnest.tools._workspace.history import History
+from earnest.tools._workspace.sandbox import Sandbox, stoppable
+from earnest.tools._workspace.text import Text, counted
+
+PAGE_CHARS = 6000
+MAX_LISTED = 200
+MAX_MATCHES = 40
+
+
+def workspace(
+    root: str | os.PathLike[str],
+    *,
+    read_only: bool = False,
+    allow_unsandboxed: bool = False,
+    timeout: float = 120,
+    env: Mapping[str, str] | None = None,
+    readable: Iterable[str | os.PathLike[str]] = (),
+) -> list[Tool]:
+    """Tools that read, search and change the files in `root`, and run commands there.
+
+    Where bubblewrap does not work, each command needs approval unless `allow_unsandboxed` is set.
+    `timeout` is each command's seconds, `env` its extra variables and `readable` more paths it may read.
+    """
+    files = _Files(tree.open_root(root, to_change=not read_only))
+    reads = [
+        tool(function, effect="read") for function in (files.read_file, files.list_files, files.search_code)
+    ]
+    if read_only:
+        return reads
+    sandbox = Sandbox(files.root, timeout, env or {}, readable)
+
+    async def run_command(command: str, ctx: Context[Any] | None = None) -> str:
+        """Run a shell command in the project's root."""
+
+        def run(stop: threading.Event) -> str:
+            with History.of(files.root, ctx.run_id, ctx.scope).watching() if ctx else nullcontext():
+                outcome = sandbox.run(command, stop)
+            return f"[{outcome.ending}]\n{head_and_tail(outcome.output, PAGE_CHARS)}".strip()
+
+        return await stoppable(run)
+
+    # The effect is undeclared because a repeated write is held back, and running the tests again is normal.
+    needs_approval = bool(sandbox.problem) and not allow_unsandboxed
+    return [
+        *reads,
+        tool(files.edit_file, effect="write"),
+        tool(files.write_file, effect="idempotent"),
+        tool(run_command, approval=needs_approval, timeout=timeout + 120),
+    ]
+
+
+class _Files:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def read_file(self, path: str, start_line: int = 1, end_line: int | None = None) -> str:
+        """Read a text file."""
+        with self._at(path) as file:
+            lines = _text(tree.read_bytes(file, path), path).lines
+        if not lines:
+            return f"{path} is empty."
+        start, page, room = max(start_line, 1), list[str](), PAGE_CHARS
+        wanted = lines[start - 1 : end_line if end_line and end_line > 0 else None]
+        if not wanted:
+            raise ToolError(f"{path} has lines 1 to {len(lines)}; ask for a range within those.")
+        for line in wanted:
+            if (room := room - len(line) - 1) < 0 and page:
+                break
+            page.append(clip(line, PAGE_CHARS))
+        end = start + len(page) - 1
+        more = f"; read on with start_line={end + 1}" if len(page) < len(wanted) else ""
+        return "\n".join([f"{path}, lines {start} to {end} of {len(lines)}{more}:", *page])
+
+    def list_files(self, path: str = ".", pattern: str = "*") -> str:
+        """List the files under a folder whose names match a glob."""
+        glob = pattern.replace("**/", "") or "*"
+        names = [self._name(file) for file in self._under(path) if file.match(glob)]
+        return _summary(counted(len(names), "file"), names[:MAX_LISTED], len(names), "path or pattern")
+
+    def search_code(self, text: str, path: str = ".") -> str:
+        """Find the lines that hold a text (not a regex)."""
+        if not text.strip() or "\n" in text:
+            raise ToolError("Give one line of text to search for.")
+        wanted, matches, count, skipped = text.lower(), list[str](), 0, 0
+        for file in self._under(path):
+            name = self._name(file)
+            try:
+                lines = _text(tree.read_bytes(tree.locate(self.root, name), name), name).lines
+            except (ToolError, OSError):
+                skipped += 1
+                continue
+            for number, line in enumerate(lines, 1):
+                if (column := line.lower().find(wanted)) >= 0 and (count := count + 1) <= MAX_MATCHES:
+                    matches.append(f"{name}:{number}: {clip(line[max(column - 100, 0) :], 200)}")
+        unread = f" (not searched: {counted(skipped, 'binary or unreadable file')})" if skipped else ""
+        return _summary(counted(count, "matching line") + unread, matches, count, "text or path")
+
+    def edit_file(self, path: str, old_text: str, new_text: str, ctx: Context[Any] | None = None) -> str:
+        """Replace old_text, which must occur once in the file, with new_text."""
+        with self._at(path) as file:
+            old = tree.read_bytes(file, path)
+            new, line = _text(old, path).edited(old_text, new_text)
+            self._write(file, old, new, ctx)
+        return f"Edited {path} at line {line}."
+
+    def write_file(self, path: str, content: str, ctx: Context[Any] | None = None) -> str:
+        """Create a file, or replace all of it."""
+        with self._at(path) as file:
+            old = tree.read_bytes(file, path) if os.path.lexists(file) else None
+            new = (Text.of(old or b"") or Text("")).rewritten(content)
+            if new != old:
+                self._write(file, old, new, ctx)
+        return f"Wrote {counted(len(Text(content).lines), 'line')} to {path}."
+
+    def _write(self, file: Path, old: bytes | None, new: bytes, ctx: Context[Any] | None) -> None:
+        mode = None if old is None else file.stat().st_mode & 0o7777
+        if mode is not None and not mode & 0o222:
+            raise ToolError(f"{self._name(file)} is marked read-only; change another file.")
+        if len(new) > tree.MAX_FILE_BYTES:
+            raise ToolError(f"That is over the limit of {tree.MAX_FILE_BYTES:,} bytes; write smaller files.")
+        if ctx:
+            History.of(self.root, ctx.run_id, ctx.scope).write(file, old, new)
+        else:
+            tree.replace(file, new, mode)
+
+    @contextmanager
+    def _at(self, path: str) -> Iterator[Path]:
+        """The file at a path. Writes are atomic, so any fault of the system means that nothing changed."""
+        try:
+            yield tree.locate(self.root, path)
+        except FileNotFoundError as error:
+            raise ToolError(f"{path} does not exist; {self._suggestion(path)}") from error
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or "not valid text"
+            raise ToolError(f"{clip(path, 200)} cannot be used ({cause}); try another path.") from error
+
+    def _suggestion(self, path: str) -> str:
+        names = [self._name(file) for file, kind in islice(tree.walk(self.root), 5000) if kind == "file"]
+        near = [name for name in names if Path(name).name == Path(path).name] or get_close_matches(
+            path, names
+        )
+        return f"did you mean {near[0]}?" if near else "use list_files to see what does."
+
+    def _under(self, path: str) -> list[Path]:
+        with self._at(path) as start:
+            start.stat()
+            return [file for file, kind in tree.walk(start) if kind == "file"] if start.is_dir() else [start]
+
+    def _name(self, file: Path) -> str:
+        return file.relative_to(self.root).as_posix()
+
+
+def _text(content: bytes, name: str) -> Text:
+    if not (text := Text.of(content)):
+        raise ToolError(f"{name} is a binary file; only text can be read or edited.")
+    return text
+
+
+def _summary(heading: str, shown: list[str], total: int, narrow: str) -> str:
+    cut = f", of which the first {len(shown)} follow; narrow the {narrow}" if total > len(shown) else ""
+    return "\n".join([f"{heading}{cut}{':' if shown else '.'}", *shown])
