@@ -1,0 +1,81 @@
+"""Looking things up in the user's own documents."""
+
+import logging
+import os
+import threading
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from platformdirs import user_cache_path
+
+from earnest.core.errors import ToolError, UsageError
+from earnest.core.similarity import embed, embeddings_installed, fuse, search_terms
+from earnest.core.tool import Tool
+from earnest.tools._knowledge.documents import documents_of
+from earnest.tools._knowledge.index import Index
+
+if TYPE_CHECKING:
+    from earnest.tools._knowledge.vectors import Vectors
+
+MAX_QUERY = 2000
+_CANDIDATES = 50
+_UNREAD_NAMED = 3
+
+
+def knowledge(
+    source: str | os.PathLike[str] | Mapping[str, str],
+    *,
+    passages: int = 5,
+    embeddings: bool | None = None,
+    cache: str | os.PathLike[str] | None = None,
+) -> list[Tool]:
+    """The `knowledge_lookup` tool, over a folder or a mapping of names to texts.
+
+    It matches words, and meanings too if `embeddings` is True, or is None and the extra is installed.
+    """
+    if not isinstance(passages, int) or not 1 <= passages <= _CANDIDATES:
+        raise UsageError(f"Ask knowledge for 1 to {_CANDIDATES} passages.")
+    scan, index, lock = documents_of(source), Index(), threading.Lock()
+    vectors = _vectors(embeddings, Path(cache or user_cache_path("earnest") / "embeddings.db"))
+
+    def knowledge_lookup(query: str) -> dict[str, Any]:
+        """Search the user's documents. Gives the best passages and their sources."""
+        if len(query) > MAX_QUERY or not search_terms(query):
+            raise ToolError(f"Give a question or a few words to look for, up to {MAX_QUERY:,} characters.")
+        with lock:
+            unread = index.update(scan())
+            ranked, waiting = index.matching(query, _CANDIDATES), 0
+            if vectors:
+                waiting = vectors.update(index.passages)
+                ranked = fuse(ranked, vectors.nearest(query, _CANDIDATES))
+            found = [index.passages[number] for number in ranked[:passages]]
+        shown = [{"source": passage.source, "text": passage.text} for passage in found]
+        result = {"count": len(found), "passages": shown}
+        if not found:
+            result["note"] = (
+                "Nothing matches. Try other words." if index.passages else "There are no documents."
+            )
+        elif waiting:
+            result["note"] = f"Indexing is not finished: {waiting:,} passages were searched by words only."
+        if unread:
+            result |= {"unread_count": len(unread), "unread": dict(islice(unread.items(), _UNREAD_NAMED))}
+        return result
+
+    return [Tool(knowledge_lookup, "knowledge_lookup", effect="read")]
+
+
+def _vectors(wanted: bool | None, cache: Path) -> "Vectors | None":
+    if not (embeddings_installed() if wanted is None else wanted):
+        return None
+    try:
+        embed([])  # Any download happens now, and not within a call's timeout.
+    except UsageError as error:
+        if wanted:
+            raise
+        logging.getLogger("earnest").warning("Documents will be searched by words only. %s", error)
+        return None
+    from earnest.tools._knowledge.vectors import Vectors
+
+    return Vectors(cache)

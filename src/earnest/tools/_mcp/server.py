@@ -1,0 +1,143 @@
+"""The session with one server. It lives on a background thread, as each run may have its own event loop."""
+
+import asyncio
+import atexit
+import os
+import tempfile
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from functools import cache
+from typing import Any, TextIO, TypeVar
+
+import anyio
+import httpx2
+from mcp import Client, types
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+
+from earnest.core.errors import ToolError
+from earnest.core.values import clip
+from earnest.tools._mcp.config import Entry
+from earnest.tools._mcp.transport import Refused, streams
+
+T = TypeVar("T")
+_STDERR_TAIL = 600
+_OUTCOME_UNKNOWN = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.CONNECTION_CLOSED, types.REQUEST_TIMEOUT)
+_live: set["_Session"] = set()
+
+
+def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
+
+
+@cache
+def _loop(pid: int) -> asyncio.AbstractEventLoop:
+    """One for each process, as a fork does not bring threads with it."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="earnest-mcp", daemon=True).start()
+
+    async def close_all() -> None:
+        await asyncio.gather(*(session.close() for session in _live if session.task.get_loop() is loop))
+
+    atexit.register(lambda: os.getpid() == pid and submit(close_all()).result())
+    return loop
+
+
+class _Session:
+    """One connection, from start to end. One task holds it throughout, as the SDK's contexts require."""
+
+    def __init__(self, entry: Entry, start_seconds: float) -> None:
+        self.client: Client | None = None
+        self.failure: BaseException | None = None
+        self.tools: list[types.Tool] = []
+        self.stderr = ""
+        self.settled, self.ended = asyncio.Event(), asyncio.Event()
+        self._scope = anyio.CancelScope(deadline=anyio.current_time() + start_seconds)
+        self.task = asyncio.create_task(self._hold(entry))
+        _live.add(self)
+
+    async def close(self) -> None:
+        self.ended.set()
+        if not self.client:
+            self._scope.cancel()
+        await asyncio.shield(self.task)
+
+    async def _hold(self, entry: Entry) -> None:
+        with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+            try:
+                with self._scope:
+                    await self._connect(entry, log)
+            except Exception as error:
+                self.failure = error
+            finally:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - _STDERR_TAIL * 10))
+                self.stderr = " ".join(entry.masked(log.read()).split())[-_STDERR_TAIL:]
+                self.ended.set()
+                self.settled.set()
+                _live.discard(self)
+
+    async def _connect(self, entry: Entry, log: TextIO) -> None:
+        # A result that breaks its declared schema is still all that is known of a call that has run.
+        async with Client(streams(entry, log, self.ended), validate_tool_results=False, cache=None) as client:
+            cursor = None
+            while client.server_capabilities.tools is not None:
+                page = await client.list_tools(cursor=cursor)
+                self.tools += page.tools
+                if not (cursor := page.next_cursor):
+                    break
+            self.client, self._scope.deadline = client, float("inf")
+            self.settled.set()
+            await self.ended.wait()
+
+
+class Server:
+    """Connects when needed, and again after the connection ends. Run its methods through `submit`."""
+
+    def __init__(self, name: str, entry: Entry, start_seconds: float) -> None:
+        self.name, self._entry, self._start_seconds = name, entry, start_seconds
+        self._session: _Session | None = None
+
+    async def tools(self) -> list[types.Tool]:
+        session, _ = await self._connected()
+        return session.tools
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        """Raises `ToolError` only if the call did not run, and `ConnectionError` if it may have."""
+        session, client = await self._connected()
+        try:
+            return await client.call_tool(tool, arguments)
+        except MCPError as error:
+            cause = error.__cause__
+            if isinstance(cause, Refused):
+                raise ToolError(self._say("refused the call", error), cause.throttled, cause.wait) from error
+            if isinstance(error, SessionNotFoundError) or isinstance(
+                cause, httpx2.ConnectError | httpx2.ConnectTimeout
+            ):
+                await session.close()
+                raise ToolError(self._say("was not reached", error), retry=True) from error
+            if error.code not in _OUTCOME_UNKNOWN:
+                raise ToolError(self._say("refused the call", error)) from error
+            if isinstance(error, ConnectionClosedError) and self._entry.command:
+                await session.close()
+            raise ConnectionError(self._say("failed during the call", error, session.stderr)) from error
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    async def _connected(self) -> tuple[_Session, Client]:
+        if not self._session or self._session.ended.is_set():
+            self._session = _Session(self._entry, self._start_seconds)
+        session = self._session
+        await session.settled.wait()
+        if not session.client:
+            failure = session.failure or TimeoutError(f"no answer in {self._start_seconds:g} seconds")
+            raise ToolError(self._say("did not start", failure, session.stderr), retry=True)
+        return session, session.client
+
+    def _say(self, what: str, error: BaseException, stderr: str = "") -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        why = self._entry.masked(str(error.__cause__ if isinstance(error.__cause__, Refused) else error))
+        tail = f" Its stderr ends: {stderr}" if stderr else ""
+        return f"The MCP server {self.name} {what} ({clip(why, 300) or type(error).__name__}).{tail}"

@@ -1,0 +1,116 @@
+"""Reading one web page."""
+
+import asyncio
+import re
+import socket
+from collections.abc import AsyncIterator, Iterable
+from contextlib import aclosing, asynccontextmanager, suppress
+
+import httpx2
+
+from earnest.core.errors import ToolError, UsageError
+from earnest.core.tool import Tool
+from earnest.tools._web.guard import Guard
+from earnest.tools._web.readable import decode, page_text
+from earnest.tools._web.transfer import TOOL_GRACE, USER_AGENT, check_status, reaching, read_start, tls
+
+MAX_REDIRECTS = 8
+_CONNECT_SECONDS = 5  # For each address but the last, so that a dead one leaves time for the next.
+
+
+def fetch_url(
+    allow: Iterable[str] | None = None,
+    *,
+    allow_private: bool | Iterable[str] = False,
+    max_bytes: int = 2_000_000,
+    timeout: float = 30,
+) -> list[Tool]:
+    """The `fetch_url` tool. `allow` limits it to some hosts, and `allow_private` opens private networks."""
+    if max_bytes < 1 or timeout <= 0:
+        raise UsageError("Give fetch_url a max_bytes and a timeout above zero.")
+    guard = Guard(allow, allow_private)
+
+    async def fetch(url: str, links: bool = False) -> dict[str, str]:
+        """Read the text of a web page.
+
+        Args:
+            links: Also show where its links go.
+        """
+        address = _parse(url.strip())
+        async with reaching(address.host, timeout):
+            for _ in range(MAX_REDIRECTS + 1):
+                async with _get(address, guard) as response:
+                    if not response.has_redirect_location:
+                        check_status(response, address.host, "Check the URL, or use another page.")
+                        body, cut = await read_start(response, max_bytes)
+                        return await asyncio.to_thread(_describe, address, response, body, cut, links)
+                    address = _parse(response.headers["location"], address)
+        raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times. Use another page.")
+
+    return [Tool(fetch, "fetch_url", effect="read", timeout=timeout + TOOL_GRACE)]
+
+
+def _parse(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
+    try:
+        url = base.join(text) if base else httpx2.URL(text if "://" in text else f"https://{text}")
+        _ = url.host  # Raises on a malformed international name.
+    except (httpx2.InvalidURL, ValueError) as error:
+        fault = "The page redirects to a URL that" if base else "That URL"
+        raise ToolError(f"{fault} is not valid. Give a full http:// or https:// URL.") from error
+    return url
+
+
+@asynccontextmanager
+async def _get(url: httpx2.URL, guard: Guard) -> AsyncIterator[httpx2.Response]:
+    """One request, sent to an address that was checked: a second lookup could give another answer."""
+    guard.check_url(url)
+    host = url.raw_host.decode()
+    *earlier, last = addresses = await _look_up(host)
+    guard.check_addresses(host, addresses)
+    # A bare transport keeps no cookies, follows no redirects, and uses no proxy.
+    async with httpx2.AsyncHTTPTransport(verify=tls()) as transport:
+
+        async def send(address: str, patience: float | None) -> httpx2.Response:
+            request = httpx2.Request(
+                "GET",
+                url.copy_with(host=address),
+                headers={"Host": url.netloc.decode(), "User-Agent": USER_AGENT, "Accept-Encoding": "gzip"},
+                extensions={"sni_hostname": host, "timeout": {"connect": patience}},
+            )
+            return await transport.handle_async_request(request)
+
+        for address in earlier:
+            with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
+                response = await send(address, _CONNECT_SECONDS)
+                break
+        else:
+            response = await send(last, None)
+        async with aclosing(response):
+            yield response
+
+
+async def _look_up(host: str) -> list[str]:
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except socket.gaierror as error:
+        passing = error.errno == socket.EAI_AGAIN
+        raise ToolError(f"The host {host} was not found. Check the URL.", retry=passing) from error
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+def _describe(
+    url: httpx2.URL, response: httpx2.Response, body: bytes, cut: bool, links: bool
+) -> dict[str, str]:
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    text = decode(body, response.charset_encoding)
+    if text is None:
+        raise ToolError(f"The page is not text ({kind[:60] or 'no type given'}). Use another page.")
+    page = {"url": str(url)}
+    if "html" in kind or (not kind and text.lstrip().startswith("<")):
+        page["title"], text = page_text(text, str(url) if links else None)
+    if cut:
+        page["note"] = f"Only the first {len(body):,} bytes were read."
+        text = text[:-40] + re.sub(r"\S+$", "", text[-40:])  # Half of a figure must not pass for a whole one.
+    elif not text.strip():
+        page["note"] = "The page has no text; it may need JavaScript."
+    return page | {"text": text}

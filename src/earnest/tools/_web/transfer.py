@@ -1,0 +1,65 @@
+"""What searching and fetching share: a time cap, a size cap, and telling an outage from a refusal."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from email.utils import mktime_tz, parsedate_tz
+from functools import cache
+
+import httpx2
+
+from earnest.core.errors import ToolError
+
+USER_AGENT = "Mozilla/5.0 (compatible; Earnest)"
+TOOL_GRACE = 10  # The tool's own time cap should fire before the runtime's, as it says more.
+
+
+@cache
+def tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+@asynccontextmanager
+async def reaching(who: str, seconds: float) -> AsyncIterator[None]:
+    """Cap the whole exchange, however slowly bytes trickle in, and put its failures into words."""
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError as error:
+        raise ToolError(f"{who} did not answer within {seconds:g} seconds.", retry=True) from error
+    except httpx2.DecodingError as error:
+        raise ToolError(f"{who} sent data that cannot be decompressed.") from error
+    except (httpx2.TransportError, OSError) as error:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            raise ToolError(f"The certificate of {who} is not valid, so nothing was read.") from error
+        raise ToolError(f"{who} cannot be reached ({type(error).__name__}).", retry=True) from error
+
+
+def check_status(response: httpx2.Response, who: str, advice: str) -> None:
+    status = response.status_code
+    if status in (408, 429) or status >= 500:
+        state = "limiting requests" if status == 429 else "down"
+        raise ToolError(f"{who} is {state} (HTTP {status}).", retry=True, retry_after=_wait(response))
+    if not response.is_success:
+        raise ToolError(f"{who} answered HTTP {status}. {advice}")
+
+
+async def read_start(response: httpx2.Response, max_bytes: int) -> tuple[bytes, bool]:
+    """At most `max_bytes` of the body, counted after decompression, and whether there was more."""
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > max_bytes:
+            return bytes(body[:max_bytes]), True
+    return bytes(body), False
+
+
+def _wait(response: httpx2.Response) -> float | None:
+    given = response.headers.get("retry-after", "")
+    if given.isdecimal():
+        return float(given)
+    if date := parsedate_tz(given):
+        return max(0.0, mktime_tz(date) - time.time())
+    return 1.0 if response.status_code == 429 else None  # Search plans count requests by the second.
