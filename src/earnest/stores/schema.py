@@ -47,6 +47,15 @@ MIGRATIONS: list[tuple[str, ...]] = [
             cap DOUBLE PRECISION NOT NULL,
             spent DOUBLE PRECISION NOT NULL DEFAULT 0
         )""",
+        # Paused runs whose workflows sleep, each with the `seq` at which it paused.
+        """CREATE TABLE earnest_parked (
+            queue TEXT NOT NULL,
+            scope TEXT NOT NULL,
+            run_id TEXT NOT NULL,
+            seq INTEGER NOT NULL,
+            PRIMARY KEY (scope, run_id)
+        )""",
+        "CREATE TABLE earnest_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     ),
 ]
 FORMAT = len(MIGRATIONS)
