@@ -19,9 +19,10 @@ DESCRIPTION = ["config.json", "tokenizer.json", "tokenizer_config.json"]
 
 def supports(folder: Path) -> bool:
     """Whether this is a plain Llama chat model whose text splits the way llama.cpp's `smollm` rule does."""
-    if not all((folder / name).is_file() for name in DESCRIPTION):
+    try:
+        config, tokenizer, chat = _describe(folder)
+    except (FileNotFoundError, ValueError):
         return False
-    config, tokenizer, chat = _describe(folder)
     splitters = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
     return (
         config.get("model_type") == "llama"

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import shutil
+import socket
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +29,7 @@ class Engine:
         self.path, self.window = path, window
         self.socket = _private_socket()
         self._server = None
-        atexit.register(self._close)
+        atexit.register(self._close, os.getpid())
         self._server = serve(path, window, self.socket)
         transport = httpx2.HTTPTransport(verify=False, uds=self.socket)
         with httpx2.Client(transport=transport, base_url="http://localhost", timeout=None) as client:
@@ -38,9 +39,13 @@ class Engine:
         self.calls_tools = bool(abilities["supports_tools"] and abilities["supports_tool_calls"])
         self.thinks = bool(re.search(r"<think>|\[THINK\]|thinking|reasoning", properties["chat_template"]))
 
-    def _close(self) -> None:
-        self._server = None  # Its threads must end before the C++ runtime is torn down.
+    def _close(self, owner: int) -> None:
+        """End the server's threads, which would crash if they outlived the C++ runtime."""
+        if os.getpid() != owner:  # A forked child must leave its parent's socket alone.
+            return
         shutil.rmtree(os.path.dirname(self.socket), ignore_errors=True)
+        _hang_up(self.socket)
+        self._server = None
 
 
 def window_for(path: Path, context: int | None) -> int:
@@ -109,3 +114,15 @@ def _private_socket() -> str:
     name = "llama.sock"
     fits = len(os.fsencode(os.path.join(tempfile.gettempdir(), "earnest-XXXXXXXX", name))) <= _MAX_SOCKET_PATH
     return os.path.join(tempfile.mkdtemp(prefix="earnest-", dir=None if fits else "/tmp"), name)
+
+
+def _hang_up(address: str) -> None:
+    """Cut this process's connections to a socket. A stopping server waits for ever on an open request."""
+    for descriptor in os.listdir("/dev/fd"):
+        with suppress(OSError):  # Most are not connected sockets.
+            connection = socket.socket(fileno=int(descriptor))
+            try:
+                if connection.getpeername() == address:
+                    connection.shutdown(socket.SHUT_RDWR)
+            finally:
+                connection.detach()

@@ -8,8 +8,10 @@ from pathlib import Path
 import httpx2
 import huggingface_hub as hub
 from filelock import FileLock
+from gguf.quants import QuantError
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
 from platformdirs import user_cache_path
+from safetensors import SafetensorError
 
 from earnest.core.errors import UsageError
 from earnest.models.local import convert
@@ -113,6 +115,8 @@ def _download(repo: str, file: str, converted: Path) -> Path:
     try:
         convert.convert(folder, partial)
         return partial.replace(converted)
+    except (KeyError, TypeError, ValueError, SafetensorError, QuantError) as error:
+        raise UsageError(f"{repo} cannot be converted ({error}): name a GGUF file instead.") from error
     finally:
         partial.unlink(missing_ok=True)
 
