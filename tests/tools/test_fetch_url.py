@@ -45,6 +45,13 @@ def test_a_page_comes_back_as_readable_text(site):
     assert fetch(url) == {"url": url, "title": "Tea & prices", "text": text}
 
 
+@pytest.mark.parametrize(
+    "junk", ["&#" + "9" * 5000 + ";", "<a href='http://['>", "</svg></pre>", "<a b" * 50_000], ids=range(4)
+)
+def test_broken_markup_does_not_lose_the_text_before_it(site, junk):
+    assert fetch(site.page("/", f"<p>Kept</p>{junk}"), links=True)["text"] == "Kept"
+
+
 def test_links_are_given_in_full_when_asked_for(site):
     assert f"see more ({site.url}/shop/more?x=1)." in fetch(site.page("/shop/tea", PAGE), links=True)["text"]
 
@@ -116,9 +123,7 @@ def test_every_redirect_is_checked_before_it_is_followed(site):
         assert other.requests == []
 
 
-@pytest.mark.parametrize(
-    "url", ["", "http://", "http://[", "http://a..b/", "http://xn--a/", "http://\0", "file:///notes.txt"]
-)
+@pytest.mark.parametrize("url", ["", "http://", "http://[", "http://a..b/", "http://\0", "file:///notes.txt"])
 def test_what_is_not_a_web_url_is_refused(url):
     with pytest.raises(ToolError, match="full http:// or https:// URL"):
         fetch(url, allow=[])

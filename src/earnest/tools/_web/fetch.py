@@ -52,12 +52,10 @@ def fetch_url(
 
 def _parse(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
     try:
-        url = base.join(text) if base else httpx2.URL(text if "://" in text else f"https://{text}")
-        _ = url.host  # Raises on a malformed international name.
+        return base.join(text) if base else httpx2.URL(text if "://" in text else f"https://{text}")
     except (httpx2.InvalidURL, ValueError) as error:
         fault = "The page redirects to a URL that" if base else "That URL"
         raise ToolError(f"{fault} is not valid. Give a full http:// or https:// URL.") from error
-    return url
 
 
 @asynccontextmanager

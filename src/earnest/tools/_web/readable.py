@@ -17,6 +17,7 @@ _PARAGRAPH = re.compile("p|h[1-6]|pre|table|[uod]l|blockquote|section|article|ma
 _BREAKS = {"td": " | ", "th": " | ", "li": "\n- ", "sup": "^"} | dict.fromkeys(
     ("br", "hr", "div", "tr", "dt", "dd", "caption", "figcaption", "summary", "button", "nav"), "\n"
 )
+_UNPARSABLE = re.compile(r"\x00|&#\d{20,};?")  # The parser raises on a character number of endless digits.
 _KEPT_SPACE = "\0"  # Stands for a space in preformatted text while the others are collapsed.
 
 
@@ -43,7 +44,7 @@ def page_text(html: str, link_base: str | None = None) -> tuple[str, str]:
     """A page's title and text. With `link_base`, each link is followed by its full URL."""
     page = _Page(link_base)
     # A last tag flushes the text. `close` would too, but takes quadratic time on unfinished tags.
-    page.feed(html.replace(_KEPT_SPACE, "") + "<br>")
+    page.feed(_UNPARSABLE.sub("", html) + "<br>")
     lines = (" ".join(line.split()).removeprefix("| ") for line in "".join(page.parts).split("\n"))
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip().replace(_KEPT_SPACE, " ")
     return " ".join(page.title.split()), text
