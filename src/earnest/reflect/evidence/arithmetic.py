@@ -6,20 +6,26 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
+from earnest.reflect.evidence.equations import worked_out
 from earnest.reflect.evidence.mention import Mention
 
 UNIT_CONSTANTS = frozenset({1, 2, 7, 10, 12, 24, 52, 60, 100, 365, 1000, 1024, 3600, 86400, 1e6, 1e9})
 _OPERATOR_BEFORE = re.compile(
-    r"(?:[×÷^/]|(?<!\*)\*|[\d )]\*\*(?= )|[ \d)]x|times|(?:multiplied|divided) by) ?$"
+    r"(?:[×÷^/]|[\w)%] ?\*|[\d)] \*\* |[\d)]\*\*$|[ \d)]x|times|(?:multiplied|divided) by) ?$"
 )
 _OPERATOR_AFTER = re.compile(r" ?(?:[×÷/]|\*(?!\*)|x|times) ?[\d($€£]")
+_MEAN = re.compile(r"average|mean|avg", re.I)
 _BEFORE, _AFTER = 12, 6
+_NOISE = 1e-12
 
 
 class _Term(NamedTuple):
     value: float
     unit: str
     text: str
+
+
+_Candidate = tuple[float, str, tuple[_Term, ...]]
 
 
 def is_factor(mention: Mention, text: str) -> bool:
@@ -37,43 +43,68 @@ def is_constant(mention: Mention, text: str) -> bool:
     return is_factor(mention, text) or (is_whole and (around[1] in (" + ", " - ") or around[0] == " - "))
 
 
-def derive(text: str, figures: list[Mention], grounded: set[int], constants: set[int]) -> dict[int, str]:
-    """The arithmetic behind each figure that has some. Figures are named by their place in `figures`."""
-    terms = [_Term(f.amounts[0].value, f.unit, text[f.start : f.end]) for f in figures]
+def derive(text: str, figures: list[Mention], grounded: set[int]) -> tuple[dict[int, str], set[int]]:
+    """The arithmetic behind each figure that has some, and the figures that are only constants in it.
+
+    Figures are named by their place in `figures`.
+    """
+    terms = [_Term(each.amounts[0].value, each.unit, text[each.start : each.end]) for each in figures]
+    constants = {
+        place
+        for place, figure in enumerate(figures)
+        if place not in grounded
+        and is_constant(figure, text)
+        and any(abs(figures[n].start - figure.start) < 60 for n in grounded & {*range(place - 3, place + 4)})
+    }
+    usable = grounded | constants
     derived: dict[int, str] = {}
     # The second pass is for a total that is given before the working.
     for _ in range(2):
-        ahead = sorted(grounded | constants | derived.keys())
+        ahead = sorted(usable)
         behind: list[int] = []
         for place, figure in enumerate(figures):
-            if place not in grounded and place not in constants and place not in derived:
-                at = bisect_left(ahead, place)
-                near = [*behind[-_BEFORE:], *ahead[at : at + _AFTER]]
-                shown = [terms[n] for n in near if n not in constants]
-                if not (how := _explain(figure, shown, [terms[n] for n in near if n in constants])):
+            if place not in usable:
+                if how := _written(figure, worked_out(text, figures, place, usable.__contains__)):
+                    constants |= {place - 1} - usable
+                else:
+                    at = bisect_left(ahead, place)
+                    near = [*behind[-_BEFORE:], *ahead[at : at + _AFTER]]
+                    shown = [terms[n] for n in near if n not in constants]
+                    factors = [terms[n] for n in near if n in constants]
+                    is_mean = bool(_MEAN.search(text, max(0, figure.start - 200), figure.end + 20))
+                    how = _inferred(figure, _candidates(figure.unit, shown, factors, is_mean))
+                if not how:
                     continue
                 derived[place] = how
+                usable.add(place)
             behind.append(place)
-    return derived
+    return derived, constants
 
 
-def _explain(figure: Mention, shown: list[_Term], constants: list[_Term]) -> str:
+def _written(figure: Mention, workings: Iterator[tuple[float, str]]) -> str:
+    for value, how in workings:
+        if any(abs(abs(value) - goal.value) <= goal.slack + goal.value * _NOISE for goal in figure.amounts):
+            return how
+    return ""
+
+
+def _inferred(figure: Mention, candidates: Iterator[_Candidate]) -> str:
     goal = figure.amounts[0]
-    for value, form, operands in _candidates(figure.unit, shown, constants):
-        if abs(abs(value) - goal.value) <= goal.slack + goal.value * 1e-12:
+    # Some quotient or other rounds to any small count.
+    is_count = bool(figure.keys) and goal.value < 100
+    reach = (0 if is_count else goal.slack) + goal.value * _NOISE
+    for value, form, operands in candidates:
+        if abs(abs(value) - goal.value) <= reach:
             return form.format(*(term.text for term in operands))
     return ""
 
 
-_Candidate = tuple[float, str, tuple[_Term, ...]]
-
-
-def _candidates(unit: str, shown: list[_Term], constants: list[_Term]) -> Iterator[_Candidate]:
+def _candidates(unit: str, shown: list[_Term], constants: list[_Term], is_mean: bool) -> Iterator[_Candidate]:
     """Only sums whose units agree are tried, since each one tried is a chance for a wrong figure to pass."""
     distinct = list({term[:2]: term for term in shown if term.value}.values())
     alike = [term for term in shown if term.unit == unit]
     yield from ((term.value, "{}", (term,)) for term in alike)
-    yield from _sums(alike)
+    yield from _sums(alike, is_mean)
     for pair in combinations(distinct, 2):
         a, b = sorted(pair, reverse=True)
         if a.unit == b.unit == unit:
@@ -87,12 +118,16 @@ def _candidates(unit: str, shown: list[_Term], constants: list[_Term]) -> Iterat
             yield term.value / constant.value, "{} / {}", (term, constant)
 
 
-def _sums(terms: list[_Term]) -> Iterator[_Candidate]:
+def _sums(terms: list[_Term], is_mean: bool) -> Iterator[_Candidate]:
     for first in range(len(terms)):
         total = terms[first].value
         for last in range(first + 1, len(terms)):
             total += terms[last].value
-            yield total, " + ".join(["{}"] * (last - first + 1)), tuple(terms[first : last + 1])
+            run = tuple(terms[first : last + 1])
+            form = " + ".join(["{}"] * len(run))
+            yield total, form, run
+            if is_mean:
+                yield total / len(run), f"({form}) / {len(run)}", run
 
 
 def _products(unit: str, a: _Term, b: _Term) -> Iterator[_Candidate]:

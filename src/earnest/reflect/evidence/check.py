@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from earnest.core.claims import Claim, Source
-from earnest.reflect.evidence.arithmetic import derive, is_constant
+from earnest.reflect.evidence.arithmetic import derive
 from earnest.reflect.evidence.reading import list_lengths, read_draft
 from earnest.reflect.evidence.vouching import Vouched
 
@@ -16,20 +16,17 @@ def trace(text: str, sources: Sequence[Source]) -> list[Claim]:
     vouched = Vouched(sources)
     origins = {mention.start: vouched.source_of(mention, plain) for mention in mentions}
     figures = [mention for mention in mentions if mention.amounts]
-    constants = {
-        figure.start for figure in figures if not origins[figure.start] and is_constant(figure, plain)
-    }
     listed = {f"count:{length}" for length in list_lengths(text)}
     workings = {
         figure.start: "the items listed"
         for figure in figures
         if not origins[figure.start] and listed.intersection(figure.keys)
     }
-    places = range(len(figures))
-    grounded = {n for n in places if origins[figures[n].start] or figures[n].start in workings}
-    derived = derive(plain, figures, grounded, {n for n in places if figures[n].start in constants})
+    grounded = {n for n, figure in enumerate(figures) if origins[figure.start] or figure.start in workings}
+    derived, constant_places = derive(plain, figures, grounded)
     workings |= {figures[n].start: how for n, how in derived.items()}
-    unreadable = next((source for source in reversed(sources) if source.has_files), None)
+    constants = {figures[n].start for n in constant_places}
+    unreadable = any(source.has_files for source in sources)
 
     claims = []
     for mention in mentions:

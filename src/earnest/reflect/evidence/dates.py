@@ -16,7 +16,7 @@ _MONTH = r"(?:1[0-2]|0?[1-9])"
 _YEAR = r"(?P<y>[12]\d{3})"
 _TH = r"(?:st|nd|rd|th)?"
 _DAYS = rf"(?P<d>{_DAY}){_TH}(?:(?: ?[-–] ?| to | and | or )(?P<until>{_DAY}){_TH})?"
-_START = r"(?<![\w$€£])(?<!\d[.,:])"
+_START = r"\b(?=[\dADFJMNOSadfjmnos])(?<![$€£])(?<!\d[.,:])"
 _END = r"(?![\d%]|[.,:]\d)"
 _SPELLINGS = [
     re.compile(_START + spelling, re.ASCII)
@@ -33,7 +33,8 @@ _SPELLINGS = [
 ]
 _TIME = re.compile(
     rf"{_START}(?P<h>2[0-4]|[01]?\d)(?=:[0-5]\d(?!\d)| ?[ap]\.?m\b)(?::(?P<m>\d\d))?"
-    r"(?::(?P<s>[0-5]\d)(?:\.\d++)?(?:Z|\+\d\d:?\d\d|-\d\d:?[03]0(?!:))?)?(?: ?(?P<half>[ap])(?:m\b|\.m\.?))?",
+    r"(?::(?P<s>[0-5]\d)(?:\.\d++)?(?:Z|\+\d\d:?\d\d|-\d\d:?[03]0(?!:))?)?"
+    r"(?: ?(?P<half>[ap])(?:m\b|\.m\.?))?",
     re.ASCII | re.IGNORECASE,
 )
 
@@ -57,10 +58,12 @@ def _date(match: re.Match[str]) -> Mention | None:
         for day in (first, int(parts["until"])) if parts.get("until") else (first,):
             needs.append(f"date:{year}-{month}-{day}")
             gives += [needs[-1], f"date:-{month}-{day}", f"date:-{month}-0", f"day:{day}"]
-            gives += [f"date:{year}-{month}-0", f"year:{year}"] if year else [f"yearless:{month}-{day}"]
+            gives.append(f"{'dated' if year else 'yearless'}:{month}-{day}")
+            gives += [f"date:{year}-{month}-0", f"year:{year}"] if year else []
         keys.append("\t".join(needs))
         if year and len(needs) == 1:
-            keys.append(f"yearless:{month}-{first}\tyear:{year}")
+            # A day given without a year may be completed with one, until a source says which it is.
+            keys.append(f"yearless:{month}-{first}\t!dated:{month}-{first}")
     end = match.end() - (match[0][-1] == "T" and match[0][-2].isdigit())
     return Mention("date", match.start(), end, tuple(keys), tuple(gives)) if keys else None
 

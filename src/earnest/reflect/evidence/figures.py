@@ -17,10 +17,12 @@ _SCALES = {"hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "bi
 _SUFFIXES = {"k": 3, "m": 6, "mm": 6, "mn": 6, "b": 9, "bn": 9, "t": 12, "tn": 12}
 _POWERS = _SCALES | _SUFFIXES | {"千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _CODES = "USD|EUR|GBP|JPY|INR"
-_UNIT = rf"(?:(?P<percent> ?%| per ?cent\b| percentage points?\b)|(?= ?(?P<money>€(?!\d)|{_CODES}|dollars?|euros?)))?"
+_MONEY = rf"€(?!\d)|{_CODES}|dollars?|euros?"
+_UNIT = rf"(?:(?P<percent> ?%| per ?cent\b| percentage points?\b)|(?= ?(?P<money>{_MONEY})))?"
 _DIGITS = re.compile(
-    rf"(?P<currency>[$€£¥₹] ?-?|\b(?:{_CODES}) ?)?(?<!\d)"
-    r"(?P<digits>[1-9]\d{0,2}(?:,\d\d){0,3}(?P<s>[,'’_\u202f])\d{3}(?:(?P=s)\d{3}){0,9}+(?:[.,]\d++)?+(?!\d|[.,]\d)"
+    rf"(?=[\d.$€£¥₹UEGJI])(?P<currency>[$€£¥₹] ?-?|\b(?:{_CODES}) ?)?(?<!\d)"
+    r"(?P<digits>[1-9]\d{0,2}(?:,\d\d){0,3}(?P<s>[,'’_\u202f])\d{3}(?:(?P=s)\d{3}){0,9}+"
+    r"(?:[.,]\d++)?+(?!\d|[.,]\d)"
     r"|[1-9]\d{0,2}(?:(?:\.\d{3}){1,9}+,\d++|(?:\.\d{3}){2,9}+)(?!\d|[.,]\d)"
     r"|(?<!\d,)\d++,\d++(?![.,]\d)|\d++(?:\.\d++)?|(?<![\w.])\.\d++)"
     r"(?:(?:[eE]| ?[x×] ?10\^)(?P<exponent>[-+]?\d{1,3})(?!\d))?"
@@ -30,7 +32,7 @@ _DIGITS = re.compile(
 )
 _WORD = rf"(?:{'|'.join([*_WORDS, *_SCALES])})\b"
 _SPELLED = re.compile(
-    rf"\b(?P<words>(?:half a |a (?=hundred|thousand|[mb]illion))?{_WORD}"
+    rf"\b(?=[a-z])(?P<words>(?:half a |a (?=hundred|thousand|[mb]illion))?{_WORD}"
     rf"(?:(?:(?:(?<=hundred)|(?<=thousand)) and |[ -]){_WORD}){{0,20}}){_UNIT}",
     re.ASCII | re.IGNORECASE,
 )

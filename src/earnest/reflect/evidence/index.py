@@ -29,13 +29,13 @@ class Index:
         return self._ranks.get(key)
 
     def find(self, mention: Mention) -> int | None:
-        """The rank of the source that holds it: an exact value, else a key, else a value that rounds to it."""
+        """The rank of the source with its exact value, else its key, else a value that rounds to it."""
         exact = [self._ranks[amount.value] for amount in mention.amounts if amount.value in self._ranks]
         if exact:
             return max(exact)
         for key in mention.keys:
             parts = key.split("\t")
-            if all(part in self._ranks for part in parts):
+            if all((part.removeprefix("!") in self._ranks) != part.startswith("!") for part in parts):
                 return self._ranks[parts[0]]
         for amount in mention.amounts:
             if (nearest := self._nearest(amount)) is not None:

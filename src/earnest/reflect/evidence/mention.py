@@ -26,7 +26,7 @@ class Mention:
     start: int
     end: int
     keys: tuple[str, ...] = ()
-    """As a claim, it traces to any one of these. A key with tabs needs each of its parts."""
+    """As a claim, it traces to any one of these. Tabs join keys that are all needed, and `!` negates one."""
     gives: tuple[str, ...] = ()
     """In a source, it vouches for all of these."""
     amounts: tuple[Amount, ...] = ()

@@ -22,7 +22,7 @@ _FILE = re.compile(
 )
 _ID = re.compile(
     r"(?<![\w.])(?:v?\d++(?:\.\d++){2,}+|v\d++\.\d++|\d{3}-\d{3}-\d{4}\b)|#\d++\b"
-    r"|(?<!\w)(?<!\w-)(?<!\d[.,])(?=[A-Za-z_-]*+\d)\w++(?:-\w++|(?<=\d)\.\d++)*+",
+    r"|(?<!\w)(?<!\w-)(?<!\d[.,])(?=[A-Za-z_]*+(?:-[A-Za-z_]++)*+-?\d)\w++(?:-\w++|(?<=\d)\.\d++)*+",
     re.ASCII,
 )
 # Such as 5kg, 30-day, 10-20, 1e-5, USD100 and 3x4.
@@ -84,7 +84,7 @@ def _id(match: re.Match[str]) -> Mention | None:
         gives.append(f"bare:{name[1:]}")
     elif numbered := _NUMBERED.search(name[-60:]):
         # ORD-1234 may be called "order 1234" or "#1234", but vouches for no other 1234.
-        gives += [f"named:{numbered[1][:3]}{numbered[2]}", f"id:#{numbered[2]}"]
+        gives += [f"named:{numbered[1][:3]}{numbered[2]}", f"id:#{numbered[2]}", f"ending:{numbered[2]}"]
     is_word = len(name) < 4 and name[0] != "#" and sum(map(str.isdigit, name)) < 2  # Q3, MP3, B2B
     return Mention("id", *match.span(), tuple(keys), tuple(gives), minor=is_word)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from earnest.reflect.evidence import dates, figures, names
-from earnest.reflect.evidence.mention import Mention
+from earnest.reflect.evidence.mention import Amount, Mention
 
 _Reader = Callable[[re.Match[str]], Mention | None]
 # Each reader takes its text away from those after it, so that no figure is cut out of a date or an id.
@@ -30,6 +30,8 @@ _NUMBERING = re.compile(
     r"|\b(?i:step|option|part|item|section|table|figure) #?(\d{1,2})\b(?![.,]\d)|(?<![:\[] )\[\^?(\d{1,2})\]",
     re.M,
 )
+_STATED_SCALE = re.compile(r"(?:_|\bin |\()(thousands|millions|billions|cents)\b", re.I)
+_SCALES = {"thousands": 1e3, "millions": 1e6, "billions": 1e9, "cents": 0.01}
 _ITEM = re.compile(r"([ \t]*+)(?:(\d{1,3}[.)])|[-*•]) ")
 
 
@@ -151,14 +153,19 @@ def read_source(text: str) -> tuple[list[Mention], set[int]]:
     plain = "\n".join(map(normalise, strings))
     # Spaces may group one number's digits, or part several numbers.
     parted = " ; ".join(re.findall(r"(?<!\d)\d++(?:\u202f\d++)++(?:\.\d++)?", plain)).replace("\u202f", " ; ")
-    return scan(f"{plain}\n{parted}"), counts
+    mentions = scan(f"{plain}\n{parted}")
+    scales = {_SCALES[word.lower()] for word in _STATED_SCALE.findall(plain)}
+    for mention in mentions:
+        if mention.amounts and mention.unit != "percent":
+            mention.amounts += tuple(Amount(mention.amounts[0].value * scale) for scale in scales)
+    return mentions, counts
 
 
 def read_draft(text: str) -> tuple[str, list[Mention]]:
     """The draft with all that is no claim blanked out, and its mentions."""
     if isinstance(_parse(text), dict | list):
         fields = re.sub(r'"[a-z_][a-z_]*+\d{0,2}+[a-z_]*+"(?=\s*+:)', _blank, text)
-        plain = normalise(_without_escapes(_split_cells(fields).replace("[", " ")))
+        plain = normalise(_without_escapes(_split_cells(fields)))
         return plain, scan(plain)
     numbered = {0}
 

@@ -1,23 +1,15 @@
 """What the sources vouch for, once all that the model itself fed in is taken out."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from earnest.core.claims import Source
-from earnest.reflect.evidence.arithmetic import UNIT_CONSTANTS, is_constant, is_factor
+from earnest.reflect.evidence.arguments import Argument, read_arguments
+from earnest.reflect.evidence.arithmetic import is_factor
 from earnest.reflect.evidence.index import Index
 from earnest.reflect.evidence.mention import Mention
-from earnest.reflect.evidence.reading import normalise, read_source, scan, walk
+from earnest.reflect.evidence.reading import read_source
 
 _GIVEN = ("task", "instructions", "inputs")
-_SETTINGS = (
-    "limit|offset|page|per_page|page_size|top|top_[kn]|k|head|tail|depth|timeout|digits|ndigits|decimals|"
-    "precision|(?:max|num)_(?:results|rows|items|lines|chars|tokens)|(?:start_|end_)?lines?"
-)
-_SETTING = re.compile(_SETTINGS, re.I)
-_INLINE_SETTING = re.compile(r"\b(?:limit|offset|head|tail)[ =](?:-n? ?)?\d++|(?<=[\d)]), ?\d(?=\)$)", re.I)
-_ADDRESS = re.compile(r"path|file|dir|folder|url|uri|command|cmd", re.I)
-_SEARCH = re.compile(r"q|query|search|keywords?|pattern|terms?", re.I)
 _MOST_SEARCHES = 8
 
 
@@ -32,7 +24,7 @@ class Vouched:
         for position, source in enumerate(sources):
             rank = position - len(sources) * (source.id in _GIVEN)
             self._by_rank[rank] = source
-            self._known.add(list(self._admit(source)), rank)
+            self._known.add(self._admit(source), rank)
 
     def source_of(self, mention: Mention, text: str) -> Source | None:
         rank = self._known.find(mention)
@@ -40,80 +32,55 @@ class Vouched:
             rank = self._known.rank(f"factor:{mention.amounts[0].value:.6g}")
         return None if rank is None else self._by_rank[rank]
 
-    def _admit(self, source: Source) -> Iterator[str | float]:
-        arguments = [(name, value) for name, value in walk(source.fed) if isinstance(value, str) and value]
-        if self._tainted.intersection(source.after) or (source.pure and self._rests_on_a_guess(arguments)):
-            self._tainted.add(source.id)
+    def _admit(self, source: Source) -> list[str | float]:
+        arguments = read_arguments(source.fed)
+        unknown = [each for each in arguments if self.source_of(each.mention, each.text) is None]
         shown = source.text
-        # A pure call keeps nothing, so what it was fed can come back only in its own result.
-        invented = Index() if source.pure else self._invented
-        searches = 0
-        for name, value, _, mention in self._unknown(arguments):
-            if source.text and not source.pure and mention.kind in ("path", "url") and _ADDRESS.search(name):
-                yield from mention.gives
-            elif _SEARCH.fullmatch(name) and _is_search_word(mention) and searches < _MOST_SEARCHES:
-                shown, searches = shown.replace(value, " "), searches + 1
-            else:
-                invented.add([*_identity(mention), *(amount.value for amount in mention.amounts)])
-        if source.id in self._tainted or not source.text:
-            return
+        if self._tainted.intersection(source.after) or (
+            source.pure and _rests_on_a_guess(arguments, unknown)
+        ):
+            self._tainted.add(source.id)
+            shown = ""
+        searches = list(dict.fromkeys(each.value for each in unknown if each.role == "search word"))
+        for search in searches[:_MOST_SEARCHES]:
+            shown = shown.replace(search, " ")
         mentions, counts = read_source(shown)
-        yield from (f"count:{count}" for count in counts)
-        for mention in mentions:
-            # The user's own words are never an echo.
-            is_echo = invented.find(mention) is not None or self._invented.find(mention) is not None
-            if not is_echo or source.id in _GIVEN:
-                yield from mention.gives
-                yield from (amount.value for amount in mention.amounts)
 
-    def _unknown(self, arguments: list[tuple[str, str]]) -> Iterator[tuple[str, str, str, Mention]]:
-        for name, value, text, mention in _mentions(arguments):
-            if not mention.minor and self.source_of(mention, text) is None:
-                yield name, value, text, mention
-
-    def _rests_on_a_guess(self, arguments: list[tuple[str, str]]) -> bool:
-        figures = [
-            (text, mention, self.source_of(mention, text) is not None)
-            for _, _, text, mention in _mentions(arguments)
-            if mention.kind in ("figure", "date") and not mention.minor
+        fed = Index()
+        fed.add(_entries(each.mention for each in arguments))
+        # One figure of its own may be no more than the status code of "not found".
+        found_a_record = sum(fed.find(mention) is None for mention in mentions) > 1
+        opened, echoes = [], Index()
+        for each in unknown:
+            role = "statement" if source.pure else each.role
+            if shown and (role == "address" or (role == "key" and found_a_record)):
+                opened.append(each.mention)
+            elif role == "statement" and not source.pure:
+                # The call may have stored it, so it can come back in any later result.
+                self._invented.add(_identity(each.mention))
+            elif role != "search word" or len(searches) > _MOST_SEARCHES:
+                echoes.add(_identity(each.mention))
+        kept = [
+            mention
+            for mention in (*mentions, *opened)
+            if source.id in _GIVEN or (echoes.find(mention) is None and self._invented.find(mention) is None)
         ]
-        traced = sum(is_traced for _, _, is_traced in figures)
-        for text, mention, is_traced in figures:
-            if is_traced:
-                continue
-            if not mention.amounts:
-                return True
-            value = mention.amounts[0].value
-            is_whole_argument = mention.end - mention.start == len(text) and value in UNIT_CONSTANTS
-            is_term_count = value == traced and is_factor(mention, text)
-            if not (
-                is_whole_argument
-                or is_term_count
-                or value <= 2
-                and value.is_integer()
-                or is_constant(mention, text)
-            ):
-                return True
-        # Constants alone can be made to give any figure.
-        return bool(figures) and not traced
+        return [*_entries(kept), *(f"count:{count}" for count in counts)]
 
 
-def _mentions(arguments: list[tuple[str, str]]) -> Iterator[tuple[str, str, str, Mention]]:
-    for name, value in arguments:
-        if not (_SETTING.fullmatch(name) and value.isdigit()):
-            text = normalise(_INLINE_SETTING.sub(" ", value))
-            yield from ((name, value, text, mention) for mention in scan(text))
+def _rests_on_a_guess(arguments: list[Argument], unknown: list[Argument]) -> bool:
+    guesses = [each for each in unknown if each.mention.kind in ("figure", "date")]
+    terms = len(arguments) - len(unknown)
+    # Constants alone can be made to give any figure.
+    return any(not terms or not each.is_constant(terms) for each in guesses)
 
 
-def _identity(mention: Mention) -> tuple[str, ...]:
-    """The keys by which an echo of it is known."""
-    return (
-        tuple(key for key in mention.gives if key.startswith("whole:"))
-        if mention.amounts
-        else mention.gives[:1]
-    )
+def _entries(mentions: Iterable[Mention]) -> Iterator[str | float]:
+    for mention in mentions:
+        yield from mention.gives
+        yield from (amount.value for amount in mention.amounts)
 
 
-def _is_search_word(mention: Mention) -> bool:
-    """Anything but a quantity: `SELECT 4217` is a query too."""
-    return not mention.amounts or any(re.fullmatch(r"year:(19|20)\d\d", key) for key in mention.keys)
+def _identity(mention: Mention) -> list[str | float]:
+    """Narrower than what it vouches for: an invented date does not put its whole year in doubt."""
+    return [*mention.gives[:1], *(amount.value for amount in mention.amounts)]
