@@ -46,7 +46,7 @@ def _offer(method: Callable[..., Any], catalog: Catalog) -> Tool:
         if "anyOf" in field:  # To leave a parameter out is enough; null need not be offered too.
             field.update(field.pop("anyOf")[0])
     columns = list(dict.fromkeys(column.name for name in names for column in catalog[name].columns))
-    if "column" in fields and len(columns) <= MAX_ENUMERATED:
+    if "operation" in fields and len(columns) <= MAX_ENUMERATED:
         fields["column"]["enum"] = columns
     if "table" in fields:
         schema["properties"] = {"table": fields.pop("table") | {"enum": names}, **fields}

@@ -16,7 +16,7 @@ _SQL = {
     "min": "min(v)",
     "max": "max(v)",
     "count": "count(v)",
-    "median": "median(v)",
+    "median": "avg(v) FILTER (abs(2 * place - size - 1) <= 1)",
     "std": "stddev_samp(v)",
     "distinct": "count(DISTINCT k)",
     "first": "arg_min(v, (moment, line))",
@@ -59,7 +59,7 @@ class Measure:
         self._figure = "sum(v)" if operation == "sum" and "HUGEINT" in column.value else _SQL[operation]
 
     def overall(self) -> dict[str, Any]:
-        [(value, rows)] = self._selection.query(f"SELECT {self._figure}, count(*) FROM {self._source}")
+        [(value, rows)] = self._selection.query(f"SELECT {self._figure}, count(*) FROM {self._input()}")
         if value is None:
             raise self._too_few()
         if self._selection.is_empty():
@@ -79,7 +79,7 @@ class Measure:
         sort = {"highest": "figure DESC NULLS LAST, ", "lowest": "figure, ", "group": ""}[order]
         found = self._selection.query(
             f"""SELECT {self._figure} AS figure, count(*), count(*) OVER (), sum(count(*)) OVER (),
-                {", ".join(labels)} FROM {self._source} GROUP BY {", ".join(keys)}
+                {", ".join(labels)} FROM {self._input(*keys)} GROUP BY {", ".join(keys)}
                 ORDER BY {sort}{", ".join(keys)} LIMIT {limit:d}"""
         )
         if not found:
@@ -92,6 +92,15 @@ class Measure:
         return self._result(
             group_by=", ".join(titles), groups=shown, total_groups=found[0][2], rows=found[0][3]
         )
+
+    def _input(self, *keys: str) -> str:
+        """A median is taken from ranks: a sort can spill to disk, which DuckDB's own median cannot."""
+        if self._operation != "median":
+            return self._source
+        group = f"PARTITION BY {', '.join(keys)}" if keys else ""
+        return f"""(SELECT *, row_number() OVER ranked AS place, count(*) OVER ranked AS size
+            FROM {self._source}
+            WINDOW ranked AS ({group} ORDER BY v ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING))"""
 
     def _grouping(self, column: Column, period: str | None) -> tuple[str, str]:
         """SQL for a group's key and for its label. Cells with no value form a group of their own."""

@@ -10,8 +10,8 @@ from earnest.core.values import clip
 from earnest.tools._tables.cells import GAP, NUMBER, SHORT_DATE, UNIT, kind_of
 from earnest.tools._tables.options import Options
 
-_DATED_NAME = re.compile(r"(?<![a-z])(dat(e|um)|day|fecha)(?![a-z])|(?-i:[a-z]Date)", re.IGNORECASE)
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_DATED_NAME = re.compile(r"(?<![a-z])(?<!to.)(date|datum|fecha)$|(?-i:[a-z]Date$)|^day$", re.IGNORECASE)
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
 _YEARS = ("%y", "%Y")  # The short one first, or 24 is read as the year 24.
 _NAMED = [f"{day} {year}" for day in ("%d %b", "%d %B", "%b %d", "%B %d") for year in _YEARS]
 _ORDERS = {
@@ -75,8 +75,9 @@ def profile(names: list[str], samples: list[list[str]], options: Options, usual:
         elif coded := _coded_dates(name, cell, cells):
             columns.append(coded)
         else:
-            mark = options.get("decimal") or _leader(marks[place]) or _leader(in_file)
-            columns.append(_numbers(name, cell, cells, mark, usual))
+            numbers = [text for text in cells if kind_of(text) == "number"]
+            mark = options.get("decimal") or _mark(numbers, marks[place], in_file, usual)
+            columns.append(_numbers(name, cell, numbers, mark))
     return columns
 
 
@@ -93,14 +94,21 @@ def _marks(cells: Iterable[str]) -> Counter[str]:
     return Counter(marks[0] for marks in fits if len(marks) == 1)
 
 
-def _leader(marks: Counter[str]) -> str:
-    return "" if marks["."] == marks[","] else max(".,", key=lambda mark: marks[mark])
+def _mark(numbers: list[str], in_column: Counter[str], in_file: Counter[str], usual: str) -> str:
+    """The column's decimal mark, by its own cells or else by the file's. Empty when they leave it open."""
+    if in_column["."] != in_column[","]:
+        mark = in_column.most_common()[0][0]
+    else:
+        mark = next(iter(in_file)) if len(in_file) == 1 else usual
+    # A stray 1,5 in a file of decimal points must not turn every 1.234 into a thousand.
+    if mark == "," and usual == "." and any(re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", n) for n in numbers):
+        return ""
+    return mark
 
 
-def _numbers(name: str, cell: str, cells: list[str], mark: str, usual: str) -> Column:
-    numbers = [text for text in cells if kind_of(text) == "number"]
+def _numbers(name: str, cell: str, numbers: list[str], mark: str) -> Column:
     doubt = note = ""
-    if not mark and not usual and (unclear := next((t for t in numbers if "." in t or "," in t), None)):
+    if not mark and (unclear := next((text for text in numbers if "." in text or "," in text), None)):
         doubt = (
             f"The mark in {clip(unclear, 40)!r} in {name} could be for decimals or for thousands; "
             "the files must be opened with decimal='.' or decimal=','."
@@ -113,7 +121,7 @@ def _numbers(name: str, cell: str, cells: list[str], mark: str, usual: str) -> C
     if all(re.fullmatch(r"-?\d{1,30}", text) for text in numbers) and max(map(len, numbers)) > 15:
         reading = rf"CASE WHEN regexp_full_match({cell}, '-?\d{{1,30}}') THEN try_cast({cell} AS HUGEINT) END"
     else:
-        reading = _number_sql(cell, mark or usual or ".")
+        reading = _number_sql(cell, mark or ".")
     return Column(name, cell, "number", reading, "" if note else units[-1], note, doubt)
 
 
@@ -140,20 +148,26 @@ def _dates(name: str, cell: str, cells: list[str], order: str | None) -> Column:
             f"The order of day and month in {name} is unclear, as in {clip(short[0][0], 40)!r}; "
             f"the files must be opened with {fixes}."
         )
-    days = ["%Y %m %d", *_NAMED, *(_ORDERS[possible[0]] if len(possible) == 1 else ())]
-    formats = ["%Y %m", "%b %Y", "%B %Y", *(day + time for time in _TIMES for day in days)]
-    spaced = rf"regexp_replace(regexp_replace({cell}, '(:\d\d)\.(\d)', '\1~\2'), '[-/., ]+', ' ', 'g')"
-    reading = rf"""CASE
-        WHEN regexp_full_match({cell}, '\d{{4}}-\d\d-\d\d([ T][\d:.]+)?') THEN try_cast({cell} AS TIMESTAMP)
-        WHEN regexp_full_match({cell}, '\d{{4}}-\d\d-\d\d[ T][\d:.]+ ?(Z|UTC|[-+][\d:]+)')
+    days = [*_NAMED, *(_ORDERS[possible[0]] if len(possible) == 1 else ())]
+    return Column(name, cell, "date", _date_sql(cell, days), doubt=doubt)
+
+
+def _date_sql(cell: str, days: list[str]) -> str:
+    def parsed(days: list[str], *months: str) -> str:
+        formats = ", ".join(
+            f"'{text}'" for text in (*(day + time for time in _TIMES for day in days), *months)
+        )
+        return rf"try_strptime(regexp_replace({cell}, '[-/., ]+', ' ', 'g'), [{formats}])"
+
+    # DuckDB takes a year of any length, so the patterns ask for four digits, or for two in third place.
+    iso = r"[1-9]\d{3}-\d\d-\d\d"
+    return rf"""CASE
+        WHEN regexp_full_match({cell}, '{iso}([ T][\d:.]+)?') THEN try_cast({cell} AS TIMESTAMP)
+        WHEN regexp_full_match({cell}, '{iso}[ T][\d:.]+ ?(Z|UTC|[-+][\d:]+)')
             THEN try_cast(regexp_replace({cell}, ' ([-+Z])', '\1') AS TIMESTAMPTZ)::TIMESTAMP
-        WHEN regexp_matches({cell}, '\d{{4}}|^\w+\W+\w+\W+\d\d')
-            THEN try_strptime(replace({spaced}, '~', '.'), {_date_formats(formats)}) END"""
-    return Column(name, cell, "date", reading, doubt=doubt)
-
-
-def _date_formats(formats: list[str]) -> str:
-    return "[" + ", ".join(f"'{text}'" for text in formats) + "]"
+        WHEN regexp_matches({cell}, '^[1-9]\d{{3}}\D') THEN {parsed(["%Y %m %d"], "%Y %m")}
+        WHEN regexp_matches({cell}, '^\w+\W+(\w+\W+\d\d|(\w+\W+)?[1-9]\d{{3}})\b')
+            THEN {parsed(days, "%b %Y", "%B %Y")} END"""
 
 
 def _orders(date: re.Match[str]) -> set[str]:
@@ -174,9 +188,7 @@ def _coded_dates(name: str, cell: str, cells: list[str]) -> Column | None:
     if all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text) for text in numbers):
         return Column(name, cell, "date", f"try_strptime({cell}, '%Y%m%d')")
     serial = r"[2-5]\d{4}(\.\d+)?"
-    if _DATED_NAME.fullmatch(name.split()[-1].split("_")[-1]) and all(
-        re.fullmatch(serial, t) for t in numbers
-    ):
+    if all(re.fullmatch(serial, text) for text in numbers):
         moment = f"TIMESTAMP '1899-12-30' + to_seconds(round(try_cast({cell} AS DOUBLE) * 86400))"
         reading = f"CASE WHEN regexp_full_match({cell}, '{serial}') THEN {moment} END"
         return Column(name, cell, "date", reading, note=f"{name} was read as spreadsheet day numbers.")

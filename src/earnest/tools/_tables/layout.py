@@ -84,8 +84,11 @@ def _header(start: list[Row], notes: Notes) -> tuple[int, bool]:
     labels = [place for place in wide if data is not None and place < data][:3]
     # Of rows of group names, column names and units, the column names are the most varied.
     place = max(labels, key=lambda place: len(set(filled[place])), default=wide[0])
-    if len(labels) > 1 and data is not None and not _is_groups(start[labels[0]][1]):
+    if len(labels) > 1 and not _is_groups(start[labels[0]][1], width):
         place = labels[0]
+        line, cells = start[labels[1]]
+        if not any(GAP.fullmatch(cell) for cell in cells):
+            notes.add(line, "with words only; if it is the header, the header option must say so")
     for above in range(place):
         if has_figures[above] and len(filled[above]) > 1:
             notes.add(start[above][0], "left out: above the header; the header option sets its line")
@@ -100,9 +103,9 @@ def _spans(cells: list[str], width: int) -> bool:
     return len(cells) == width > 1 and all(cells[1:])
 
 
-def _is_groups(cells: list[str]) -> bool:
+def _is_groups(cells: list[str], width: int) -> bool:
     """Names of groups of columns leave gaps, or repeat."""
-    return len(set(cells[1:]) - {""}) < len(cells) - 1 or cells[0] in cells[1:]
+    return len(set(cells[1:]) - {""}) < max(width, len(cells)) - 1 or cells[0] in cells[1:]
 
 
 def _is_data(cells: list[str], below: list[Row]) -> bool:

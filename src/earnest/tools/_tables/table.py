@@ -21,7 +21,7 @@ from earnest.tools._tables.options import Options, Unreadable
 
 SAMPLE_ROWS = 2000
 _SETTINGS = {
-    "memory_limit": "256MB",
+    "memory_limit": "192MB",
     "threads": 2,  # Each thread has buffers of its own, which must fit in that limit.
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -95,7 +95,7 @@ class Table:
         if format_of(path) == "parquet":
             return self._copy_parquet(path), "."
         start = text.head(path, options)
-        if start and re.match(r'\{\s*("|$)|\[\s*(\{|$)', start[0]):
+        if text.is_json(start):
             rows = text.json_rows(path, options, notes)
             return self._store(layout.names_of(next(rows)[1]), layout.cleaned(rows)), "."
         separator = options.get("separator") or text.find_separator(start)
@@ -114,7 +114,7 @@ class Table:
         types = {"line": "BIGINT"} | {f"c{place}": "VARCHAR" for place in range(len(names))}
         self._database.execute(
             """CREATE TABLE data AS FROM read_csv(?, columns = ?, auto_detect = false, header = false,
-               delim = ',', quote = '"', escape = '"', new_line = '\\r\\n')""",
+               delim = ',', quote = '"', escape = '"', new_line = '\\r\\n', buffer_size = 8000000)""",
             [glob.escape(str(staged)), types],
         )
         staged.unlink()
@@ -147,5 +147,6 @@ def _cause(error: Exception) -> str:
 
 
 def _discard(database: Any, folder: Path) -> None:
+    database.interrupt()  # A call that timed out may still be running at exit.
     database.close()
     shutil.rmtree(folder, ignore_errors=True)

@@ -118,6 +118,11 @@ def delimited(source: Iterator[str], separator: str) -> Iterator[Row]:
             yield number, cells
 
 
+def is_json(start: list[str]) -> bool:
+    """A comment, or a line that was cut short, may come before the first record."""
+    return any(re.match(r'\s*\{\s*("|$)|\[\s*(\{|$)', line) for line in start[:5])
+
+
 def json_rows(path: Path, options: Options, notes: Notes) -> Iterator[Row]:
     """A header of every key in the file, as line 0, and then the records."""
     keys = {key: None for _, record in _records(path, options, Notes()) for key in record}
