@@ -18,7 +18,7 @@ from earnest.core.model import ModelError, ModelFault, OnText, Reply, Request, T
 from earnest.core.values import clip
 from earnest.models.chat import ChatModel
 from earnest.models.local.engine import Engine, library, threads, window_for
-from earnest.models.remote import CAPS
+from earnest.models.settings import CAPS
 from earnest.models.transport import Transport
 from earnest.models.wire import Json
 
