@@ -29,10 +29,10 @@ def toolchains(root: Path, program_folders: Iterable[Path]) -> list[Path]:
     # A model can plant links in the root, so the only ones followed from there lead to a Python.
     inside = [*root.glob("*/bin/python"), *(f / "python" for f in folders if f.is_relative_to(root))]
     waiting = [hop.parent for link in inside for hop in _hops(link) if _is_python(hop)] + folders
-    covered, seen, found = [root, *system()], set(), []
+    seen, found = set(), []
     while waiting:
         folder = waiting.pop()
-        if folder in seen or any(folder.is_relative_to(other) for other in covered) or _is_broad(folder):
+        if folder in seen or folder.is_relative_to(root) or _is_broad(folder):
             continue
         seen.add(folder)
         found += _installation(folder)
@@ -40,11 +40,13 @@ def toolchains(root: Path, program_folders: Iterable[Path]) -> list[Path]:
         for hop in (hop for program in folder.glob("*") for hop in _hops(program)):
             if hop.parent.name == "bin":
                 waiting.append(hop.parent)
+            elif hop.is_relative_to("/opt"):
+                found.append(Path(*hop.parts[:3]))
             elif hop.is_file() and os.access(hop, os.X_OK):
                 found.append(hop)
-    # Programs in system folders may be links to /opt, which holds software and no user's files.
-    found += [Path("/opt"), *(Path.home() / ".rustup" / name for name in ("toolchains", "settings.toml"))]
-    return [path for path in found if os.path.exists(path) and not path.is_relative_to(root)]
+    found += [Path.home() / ".rustup" / name for name in ("toolchains", "settings.toml")]
+    covered = tuple(f"{path}/" for path in (root, *system()))
+    return [path for path in found if not f"{path}/".startswith(covered) and os.path.exists(path)]
 
 
 def _hops(link: Path) -> Iterator[Path]:

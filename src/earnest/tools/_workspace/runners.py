@@ -12,6 +12,7 @@ _PYTEST_PROGRESS = re.compile(r"^([.FEsxX]+) +\[ *\d+%\]$", re.M)
 _PYTEST_CUT_SHORT = re.compile(r"^!+ (Interrupted|stopping after|xdist)|ERROR collecting", re.M)
 _NODE_TOTAL = re.compile(r"^[#ℹ] (pass|fail|cancelled|skipped|todo) (\d+)$", re.M)
 _NODE_FILE = re.compile(r"^(ok|not ok|✔|✖) (?:\d+ - )?(?:/.*|\S+)\.[cm]?[jt]s(?: \([\d.]+ms\))?$", re.M)
+_LIBRARY_FRAME = re.compile(r"^(\S*/lib/python3\S*|<frozen .*>):\d+: in .*\n(    .*\n)*", re.M)
 _NOISE = re.compile(
     r"\s*$|[=!]{3,}|(platform|rootdir|plugins|cachedir|configfile|collect(ed|ing))\b|.*\[ *\d+%\]$"
     r"|[_ ]+$|\s*\^+$|TAP version|# Subtest|\s*(ok \d|✔|---$|\.\.\.$|1\.\.\d)|.*\bnode:(internal|async_hooks)"
@@ -51,7 +52,7 @@ def counts(output: str) -> Counts | None:
 
 def gist(output: str, root: Path, limit: int) -> str:
     """The output without banners, timings, passes and the runner's own stack frames."""
-    output = output.replace(f"file://{root}/", "").replace(f"{root}/", "")
+    output = _LIBRARY_FRAME.sub("", output).replace(f"file://{root}/", "").replace(f"{root}/", "")
     lines = [
         clip(re.sub(r"_{4,}", "__", line), 300) for line in output.splitlines() if not _NOISE.match(line)
     ]

@@ -1,0 +1,37 @@
+"""Guessing which source files a failure is about, so that a model need not explore."""
+
+import re
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from earnest.core.errors import ToolError
+from earnest.tools._workspace import tree
+from earnest.tools._workspace.tampering import is_protected
+from earnest.tools._workspace.text import Text
+
+_IMPORT_LINE = re.compile(r"^.*\b(?:import|from|require)\b.*$", re.M)
+_MAX_FOLLOWED = 10
+
+
+def suspects(root: Path, failure: str) -> dict[str, str]:
+    """The text of the source files that a failure names, innermost first, and then of what they import."""
+    names = [path.relative_to(root).as_posix() for path, kind in tree.walk(root) if kind == "file"]
+    words = {word.removeprefix("./"): at for at, word in enumerate(re.findall(r"[\w./-]+\.\w+", failure))}
+    waiting = sorted(words.keys() & set(names), key=lambda name: -words[name])
+    sources = [name for name in names if not is_protected(name)]
+    found: dict[str, str] = {}
+    while waiting and len(found) < _MAX_FOLLOWED:
+        name = waiting.pop(0)
+        with suppress(ToolError, OSError):
+            if name not in found and (text := Text.of(tree.read_bytes(tree.locate(root, name), name))):
+                found[name] = "\n".join(text.lines)
+                imported = set(re.findall(r"[\w-]+", " ".join(_IMPORT_LINE.findall(found[name]))))
+                waiting += [other for other in sources if _module(other) in imported]
+    return {name: text for name, text in found.items() if text and not is_protected(name)}
+
+
+def _module(name: str) -> str | None:
+    path = PurePosixPath(name)
+    if not re.fullmatch(r"\.(py|[cm]?[jt]sx?)", path.suffix):
+        return None
+    return path.parent.name if path.stem in ("__init__", "index") else path.stem
