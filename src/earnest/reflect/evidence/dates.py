@@ -16,8 +16,8 @@ _MONTH = r"(?:1[0-2]|0?[1-9])"
 _YEAR = r"(?P<y>[12]\d{3})"
 _TH = r"(?:st|nd|rd|th)?"
 _DAYS = rf"(?P<d>{_DAY}){_TH}(?:(?: ?[-–] ?| to | and | or )(?P<until>{_DAY}){_TH})?"
-_START = r"\b(?=[\dADFJMNOSadfjmnos])(?<![$€£])(?<!\d[.,:])"
-_END = r"(?![\d%]|[.,:]\d)"
+_START = r"\b(?=[\dADFJMNOSadfjmnos])(?<![$€£])(?<!\d[.:])"
+_END = r"(?![\d%]|[.:]\d|,\d{1,3}\b)"
 _SPELLINGS = [
     re.compile(_START + spelling, re.ASCII)
     for spelling in (
@@ -25,7 +25,7 @@ _SPELLINGS = [
         rf"(?P<d>{_DAY})(?P<s>[-/.])(?P<either>{_DAY})(?P=s){_YEAR}(?!\d)",
         rf"(?P<d>{_DAY})/(?P<either>{_DAY})/(?P<y>\d\d)(?![\d/])",
         rf"(?:{_YEAR}年)?(?P<m>{_MONTH})月(?:(?P<d>{_DAY})日)?",
-        rf"{_NAME}\.? (?:the )?{_DAYS}\b{_END}(?:,? {_YEAR}\b{_END})?",
+        rf"{_NAME}\.? (?:the )?{_DAYS}\b{_END}(?:(?:, ?| ){_YEAR}\b{_END})?",
         rf"{_DAYS}(?: of |\.? |-){_NAME}(?:(?:,? |-){_YEAR}\b{_END})?",
         rf"{_NAME}\.?(?:,| of)? {_YEAR}\b{_END}",
         rf"(?<!-)(?P<y>(?:19|20)\d\d)-(?P<m>0[1-9]|1[0-2])(?![\w-]){_END}",
