@@ -38,9 +38,8 @@ def connect(
         raise UsageError(f"A model is named by text such as 'chat:NAME', not by {type(spec).__name__}.")
     prefix, _, name = (part.strip() for part in spec.partition(":"))
     if prefix not in _ADAPTERS:
-        raise UsageError(
-            f"The model {spec!r} has no known prefix; write PREFIX:NAME with one of {choices(prefix, _ADAPTERS)}."
-        )
+        prefixes = choices(prefix, _ADAPTERS)
+        raise UsageError(f"The model {spec!r} has no known prefix; write PREFIX:NAME with one of {prefixes}.")
     if tool_mode not in (None, "native", "json"):
         raise UsageError(f"tool_mode is {tool_mode!r}; use 'native' or 'json'.")
     for setting, tokens in (("context", context), ("max_output", max_output)):

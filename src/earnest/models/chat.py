@@ -13,7 +13,8 @@ from earnest.core.model import Message, OnText, Reply, Request
 from earnest.models.chat_reply import REASONING_FIELDS, assemble, read_reply
 from earnest.models.faults import Fault
 from earnest.models.media import PDF, data_url
-from earnest.models.remote import RemoteModel, environment
+from earnest.models.remote import RemoteModel
+from earnest.models.settings import environment
 from earnest.models.wire import Json, count, decode, encode, table, tables
 
 _PROBE_SECONDS = 2
@@ -25,7 +26,6 @@ class ChatModel(RemoteModel):
     prefix = "chat"
     url_variable = "EARNEST_BASE_URL"
     key_variable = "EARNEST_API_KEY"
-    needs_key = False
     takes_images = True
     takes_pdfs = True
 
@@ -39,24 +39,31 @@ class ChatModel(RemoteModel):
     def _environment_key(self) -> str | None:
         # An OpenAI key goes only where OpenAI's own SDK would send it.
         meant_for = (environment("OPENAI_BASE_URL") or "https://api.openai.com/v1").rstrip("/")
-        is_meant = str(self.url).rstrip("/") == meant_for
+        is_meant = self.prefix == "chat" and str(self.url).rstrip("/") == meant_for
         return environment(self.key_variable) or (environment("OPENAI_API_KEY") if is_meant else None)
+
+    def _needs_key(self) -> bool:
+        return False
 
     async def prepare(self) -> None:
         if self._probed:
             return
+        self._probed = True  # at once, so that runs which start together ask only once
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
-                self.context = await self._window() or self.context
+                window = await self._window()
         except httpx2.ConnectError:
-            return  # the request will say so; ask again once the server is up
+            window = None
         except (TimeoutError, httpx2.HTTPError, OSError):
-            pass
-        self._probed = True
+            window = 0
+        self.context, self._probed = window or self.context, window is not None
 
-    async def _window(self) -> int:
-        root = self.url.path.rstrip("/").removesuffix("/v1")
-        props = await self._get(f"{root}/props")
+    def _root(self) -> str:
+        return self.url.path.rstrip("/").removesuffix("/v1")
+
+    async def _window(self) -> int | None:
+        """The window in tokens; zero if the server does not tell; None if it may tell later."""
+        props = await self._get(f"{self._root()}/props")
         if window := count(
             table(props.get("default_generation_settings")).get("n_ctx") or props.get("n_ctx")
         ):
@@ -108,8 +115,9 @@ class ChatModel(RemoteModel):
         return sent
 
     def _assistant(self, message: Message) -> Json:
-        sent = {"role": "assistant", "content": message.text, **self._native(message)}
+        sent: Json = {"role": "assistant", "content": message.text, **self._native(message)}
         if message.calls:
+            sent["content"] = message.text or None
             sent["tool_calls"] = [
                 {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
                 | c.native
@@ -139,18 +147,24 @@ class ChatModel(RemoteModel):
             return "the cap is now sent as max_completion_tokens"
         return change
 
-    def _blames_reasoning(self, fault: Fault) -> bool:
-        return fault.names("reasoning_content|reasoning_details") and not fault.names(
-            "missing|must be passed"
-        )
-
-    def _sends_reasoning(self, body: Json) -> bool:
-        return any(field in message for message in body["messages"] for field in REASONING_FIELDS)
+    def _refused_reasoning(self, fault: Fault, body: Json) -> bool:
+        sent = (field for message in body["messages"] for field in REASONING_FIELDS if field in message)
+        return any(map(fault.names, set(sent))) and not fault.names("missing|must be passed|reasoning_effort")
 
 
 def _add_user(sent: list[Json], text: str, files: list[File]) -> None:
-    parts = [{"type": "text", "text": text}] if text else []
-    sent.append({"role": "user", "content": parts + [_part(file) for file in files] if files else text})
+    """Some chat templates insist that roles alternate, so a user message joins the one before it."""
+    before = sent.pop()["content"] if sent and sent[-1]["role"] == "user" else ""
+    content: str | list[Json]
+    if isinstance(before, str) and not files:
+        content = f"{before}\n\n{text}" if before else text
+    else:
+        content = [*_parts(before), *_parts(text), *map(_part, files)]
+    sent.append({"role": "user", "content": content})
+
+
+def _parts(content: str | list[Json]) -> list[Json]:
+    return content if isinstance(content, list) else [{"type": "text", "text": content}] if content else []
 
 
 def _part(file: File) -> Json:

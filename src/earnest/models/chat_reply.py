@@ -6,7 +6,7 @@ from typing import Any
 
 from earnest.core.model import OnText, Reply, Tokens, ToolCall
 from earnest.models.faults import Refused
-from earnest.models.wire import Json, count, string, table, tables
+from earnest.models.wire import Json, count, decode, string, table, tables
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 _OPEN, _CLOSE = "<think>", "</think>"
@@ -36,6 +36,8 @@ async def assemble(events: AsyncIterator[Json], on_text: OnText) -> Json | None:
     calls: list[Json] = []
     text, showing = "", False
     async for event in events:
+        if event.get("type") == "done":
+            choice.setdefault("finish_reason", "stop")
         usage = table(event.get("usage")) or usage
         for part in tables(event.get("choices"))[:1]:
             choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
@@ -58,16 +60,22 @@ async def assemble(events: AsyncIterator[Json], on_text: OnText) -> Json | None:
 
 
 def _extend_calls(calls: list[Json], delta: Json) -> None:
-    """Some servers give no index, or the same one to every call, so a new id also starts a new call."""
-    index, call_id = delta.get("index"), delta.get("id")
+    """Some servers give no index, or the same one to every call, so a new call shows in other ways too."""
+    index, more = delta.get("index"), table(delta.get("function"))
     call = next((call for call in reversed(calls) if index in (None, call.get("index"))), None)
-    if call is None or (call_id and call.get("id", call_id) != call_id):
+    if call is None or _starts_another(call, delta.get("id"), more):
         calls.append(call := {"index": index, "function": {"name": "", "arguments": ""}})
     call |= {key: value for key, value in delta.items() if value and key != "function"}
-    function, more = call["function"], table(delta.get("function"))
+    function = call["function"]
     if more.get("name") != function["name"]:
         function["name"] += string(more.get("name"))
     function["arguments"] += string(more.get("arguments"))
+
+
+def _starts_another(call: Json, call_id: Any, more: Json) -> bool:
+    if call_id and call.get("id"):
+        return bool(call_id != call["id"])
+    return bool(more.get("name") and more.get("arguments") and table(decode(call["function"]["arguments"])))
 
 
 def _calls(message: Json) -> list[Json]:

@@ -16,18 +16,20 @@ _SIGNS: tuple[tuple[ModelFault, str, str], ...] = (
     (
         "quota",
         r"insufficient_quota|billing|insufficient_(credit|balance)|spend_limit",
-        r"credit balance|insufficient (credit|balance|funds)|out of credits|specified (api|workspace) usage limit",
+        r"credit balance|insufficient (credit|balance|funds)|out of credits|exceeded your current quota"
+        r"|specified (api|workspace) usage limit",
     ),
     (
         "overflow",
         r"context_length|context_size|context_window|request_too_large",
-        r"(maximum|max|available) context (length|size|window)|exceeds? (the |model's )*context|maximum model length"
+        r"(maximum|max|available) (context (length|size|window)|model length)"
         r"|context (length|size|window) (is only|(has been )?exceeded)|(prompt|input) (is )?too long"
-        r"|longer than the model's context|input token count.{0,40} exceeds|request too large",
+        r"|longer than the model's context|input token count.{0,40} exceeds"
+        r"|exceeds? (the |model's )*context",
     ),
     (
         "filtered",
-        r"content_filter|content_policy|responsibleai|invalid_prompt",
+        r"content_filter|_policy|responsibleai|invalid_prompt",
         r"content (management|filtering) policy",
     ),
     ("throttled", r"rate_limit|too_many_requests|resource_exhausted", r"rate limit|too many requests"),
@@ -69,7 +71,7 @@ class Fault:
 
     def names(self, pattern: str) -> bool:
         """Whether the error is about a parameter or subject that the pattern matches."""
-        return bool(re.search(rf"(?<!\w)(?:{pattern})(?!\w)", f"{self.param} {self.said}", re.I))
+        return bool(re.search(rf"(?<!\w)(?:{pattern})(?!\w)", f"{self.param} {self.code} {self.said}", re.I))
 
 
 class Refused(Exception):
@@ -84,7 +86,7 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
     error = table(outer.get("error")) or outer
     inner = table(error.get("innererror"))
     code = " ".join(string(part.get(key)) for part in (error, inner) for key in ("type", "code", "status"))
-    said = _one_line(error.get("message") or error.get("detail") or outer.get("error") or body)
+    said = _one_line(error.get("message") or error.get("detail") or outer.get("error") or body or "")
     if status < 300:  # a 200 that carries an error may name the real status
         named = count(error.get("code") or error.get("status"))
         status = named if 400 <= named < 600 else 400 if re.search("invalid|not_found", code) else 500
@@ -92,8 +94,34 @@ def classify(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
     by_text = (kind for kind, _, sign in _SIGNS if re.search(sign, said, re.I))
     by_status = _BY_STATUS.get(status, "overloaded" if status >= 500 else "rejected")
     kind = next(by_code, None) or next(by_text, by_status)
+    if said.startswith("Request too large"):  # reported as a rate limit, but no wait makes it fit
+        kind = "overflow"
     window = (count(error.get("n_ctx")) or _window(said)) if kind == "overflow" else None
     return Fault(kind, status, said, string(error.get("param")), code, _wait(headers, said), window)
+
+
+def advice(fault: Fault, auth_fix: str) -> tuple[str, str]:
+    """What the model did, and what its user can do about it."""
+    if fault.kind != "rejected":
+        return {
+            "throttled": ("is limiting the rate of requests", "wait, or run fewer at once"),
+            "overloaded": ("failed on the server", "try again later, or add a fallback model"),
+            "overflow": ("cannot fit the request", "shorten the input, or use a larger window"),
+            "quota": ("is out of quota", "add credit or raise the account's limit, then resume"),
+            "auth": ("refused the credentials", auth_fix),
+            "filtered": ("blocked the content", "reword the task, or review the provider's filter"),
+        }[fault.kind]
+    if fault.names("reasoning_effort"):
+        fix = "change reasoning_effort, or use openai:NAME, which can reason and call tools at once"
+    elif fault.status < 400 or fault.status in (404, 405) or fault.names("model_not_found"):
+        fix = "check the model's name and the base URL, which usually ends in /v1"
+    elif fault.names("tools|tool.choice|function calling"):
+        fix = "turn on tool calls at the server, or pass tool_mode='json'"
+    elif fault.names("images?|image_url|multimodal|pdf"):
+        fix = "use a model that takes this kind of file"
+    else:
+        fix = "check the model's name and settings"
+    return "refused the request", fix
 
 
 def _one_line(message: Any) -> str:

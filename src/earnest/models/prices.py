@@ -1,19 +1,8 @@
-"""What tokens cost: at the caller's rates, or at the provider's from genai-prices."""
+"""What tokens cost: at the caller's rates, or at the provider's from genai-prices, which is slow to load."""
 
-import math
 from typing import Any
 
-from earnest.core.errors import UsageError
 from earnest.core.model import Tokens
-
-
-def checked_price(price: Any) -> tuple[float, ...] | None:
-    if price is None:
-        return None
-    rates = tuple(price) if isinstance(price, tuple | list) else ()
-    if 2 <= len(rates) <= 4 and all(isinstance(rate, int | float) and 0 <= rate < math.inf for rate in rates):
-        return rates
-    raise UsageError(f"price is {price!r}; give dollars per million input and output tokens, as (3, 15).")
 
 
 def given_cost(tokens: Tokens, price: tuple[float, ...], write_factor: float) -> float:
@@ -22,21 +11,30 @@ def given_cost(tokens: Tokens, price: tuple[float, ...], write_factor: float) ->
     read = cache[0] if cache else sent
     written = cache[1] if cache[1:] else sent * write_factor
     fresh = max(0, tokens.input - tokens.cached - tokens.cache_written)
-    return (
-        fresh * sent + tokens.cached * read + tokens.cache_written * written + tokens.output * received
-    ) / 1e6
+    input_cost = fresh * sent + tokens.cached * read + tokens.cache_written * written
+    return (input_cost + tokens.output * received) / 1e6
 
 
-def listed_cost(tokens: Tokens, model: str, **provider: Any) -> float | None:
+def listed_cost(tokens: Tokens, model: str, hourly_cache: bool, **lookup: Any) -> float | None:
     from genai_prices import Usage, calc_price
 
     usage = Usage(
         input_tokens=max(tokens.input, tokens.cached + tokens.cache_written),
         cache_read_tokens=tokens.cached,
         cache_write_tokens=tokens.cache_written,
+        cache_write_1h_tokens=tokens.cache_written if hourly_cache else None,
         output_tokens=tokens.output,
     )
     try:
-        return float(calc_price(usage, model, **provider).total_price)
+        return float(calc_price(usage, model, **lookup).total_price)
+    except LookupError:
+        return None
+
+
+def listed_window(model: str, provider: str) -> int | None:
+    from genai_prices import Usage, calc_price
+
+    try:
+        return calc_price(Usage(), model, provider_id=provider).model.context_window
     except LookupError:
         return None

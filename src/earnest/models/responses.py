@@ -1,0 +1,171 @@
+"""OpenAI's Responses API."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from earnest.core.errors import UsageError
+from earnest.core.files import File
+from earnest.core.model import Message, OnText, Reply, Request, Tokens, ToolCall, ToolSpec
+from earnest.models.faults import Fault, Refused
+from earnest.models.media import PDF, data_url
+from earnest.models.sdk import SdkModel
+from earnest.models.strict import strict
+from earnest.models.wire import Json, count, string, table, tables
+
+
+class ResponsesModel(SdkModel):
+    """Stateless by default. With `chain=True` the provider keeps the history, and gets only new turns."""
+
+    prefix = sdk = "openai"
+    path = "/responses"
+    url_variable = "OPENAI_BASE_URL"
+    key_variable = "OPENAI_API_KEY"
+    default_url: str | None = "https://api.openai.com/v1"
+    price_list: str | None = "openai"
+
+    def __init__(self, name: str, *, chain: bool = False, **options: Any) -> None:
+        super().__init__(name, **options)
+        self._chain = chain
+        if effort := self._settings.pop("reasoning_effort", None):
+            self._settings["reasoning"] = table(self._settings.get("reasoning")) | {"effort": effort}
+        if not self._settings.setdefault("store", chain) and chain:
+            raise UsageError("chain=True needs the provider to store responses; leave out store=False.")
+
+    def _build_client(self, sdk: Any, **options: Any) -> Any:
+        return sdk.AsyncOpenAI(api_key=self._key, **options)
+
+    def _body(self, request: Request, stream: bool) -> Json:
+        body: Json = {"model": self.model, "max_output_tokens": self._cap(request), **self._history(request)}
+        body["include"] = sorted({"reasoning.encrypted_content", *self._settings.get("include", ())})
+        if request.system:
+            body["instructions"] = request.system
+        if request.tools:
+            body["tools"] = [self._tool(tool) for tool in request.tools]
+        if request.schema and request.schema.get("type") == "object" and self._accepts(request.schema):
+            exact = strict(request.schema, all_required=True)
+            shape = {"name": "reply", "schema": exact or request.schema, "strict": bool(exact)}
+            body["text"] = table(self._settings.get("text")) | {"format": {"type": "json_schema", **shape}}
+        return body | ({"stream": True} if stream else {})
+
+    def _tool(self, tool: ToolSpec) -> Json:
+        exact = None if "strict" in self._refused else strict(tool.parameters, all_required=True)
+        return {
+            "type": "function",
+            **vars(tool),
+            "parameters": exact or tool.parameters,
+            "strict": bool(exact),
+        }
+
+    def _history(self, request: Request) -> Json:
+        messages, link = request.messages, {}
+        turns = [at for at, message in enumerate(messages) if message.role == "assistant"]
+        if self._chain and turns:
+            last = messages[turns[-1]]
+            stored = self._native(last)
+            as_stored = not last.stale and self._items(last) == stored.get("output")
+            if as_stored and stored.get("id") and stored["id"] not in self._refused:
+                messages, link = messages[turns[-1] + 1 :], {"previous_response_id": stored["id"]}
+        return link | {"input": [item for message in messages for item in self._items(message)]}
+
+    def _items(self, message: Message) -> list[Json]:
+        if message.role == "user":
+            return [{"type": "message", "role": "user", "content": _content(message)}]
+        if message.role == "tool":
+            return [{"type": "function_call_output", "call_id": message.call_id, "output": _content(message)}]
+        calls = [
+            {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+            for call in message.calls
+        ]
+        output = tables(self._native(message).get("output"))
+        same = (
+            len(_of(output, "function_call")) == len(calls) and _text(output).strip() == message.text.strip()
+        )
+        if output and same and not message.stale:
+            # The runtime may have mended a call's id or arguments, and its version is the one answered.
+            mended = iter(calls)
+            return [item | next(mended) if item.get("type") == "function_call" else item for item in output]
+        # Without ids, which would tie these items to reasoning that is no longer sent.
+        said = {"type": "message", "role": "assistant", "content": message.text}
+        for item in _of(output, "message"):
+            said |= {"phase": item["phase"]} if item.get("phase") else {}
+        return [said, *calls] if message.text else calls
+
+    async def _assemble(self, events: AsyncIterator[Json], on_text: OnText) -> Json | None:
+        response, items = None, []
+        async for event in events:
+            match event.get("type"):
+                case "response.output_text.delta":
+                    on_text(string(event.get("delta")))
+                case "response.output_item.done":
+                    items.append(event.get("item"))
+                case "response.completed" | "response.incomplete" | "response.failed":
+                    response = table(event.get("response"))
+        return response and response | {"output": response.get("output") or items}
+
+    def _reply(self, body: Json) -> Reply | None:
+        if not isinstance(body.get("output"), list):
+            return None
+        if body.get("status") not in (None, "completed", "incomplete"):
+            raise Refused({"error": f"the response's status is {body['status']}"})
+        output, usage = tables(body["output"]), table(body.get("usage"))
+        cache = table(usage.get("input_tokens_details"))
+        refusal = _text(output, "refusal")
+        filtered = refusal or table(body.get("incomplete_details")).get("reason") == "content_filter"
+        return Reply(
+            text=_text(output) or refusal,
+            calls=tuple(
+                ToolCall(
+                    id=string(call.get("call_id")),
+                    name=string(call.get("name")),
+                    arguments=string(call.get("arguments")).strip() or "{}",
+                )
+                for call in _of(output, "function_call")
+            ),
+            finish="filtered" if filtered else "length" if body.get("status") == "incomplete" else "stop",
+            tokens=Tokens(
+                input=count(usage.get("input_tokens")),
+                output=count(usage.get("output_tokens")),
+                cached=count(cache.get("cached_tokens")),
+                cache_written=count(cache.get("cache_write_tokens")),
+                reasoning=count(table(usage.get("output_tokens_details")).get("reasoning_tokens")),
+            ),
+            native={"output": output} | ({"id": string(body.get("id"))} if self._chain else {}),
+        )
+
+    def _adapt(self, fault: Fault, request: Request, body: Json) -> str | None:
+        if "previous_response_id" in body and fault.names("previous.response(_id|_not_found)?"):
+            self._refused.add(body["previous_response_id"])
+            return "the whole history is sent instead"
+        if any(tool["strict"] for tool in body.get("tools", ())) and fault.names(
+            "strict|schema for function"
+        ):
+            self._refused.add("strict")
+            return "tool arguments are now checked here alone"
+        return super()._adapt(fault, request, body)
+
+    def _refused_reasoning(self, fault: Fault, body: Json) -> bool:
+        return fault.names(r"rs_\w+|(invalid_)?encrypted.content") and bool(_of(body["input"], "reasoning"))
+
+
+def _of(items: list[Json], kind: str) -> list[Json]:
+    return [item for item in items if item.get("type") == kind]
+
+
+def _text(output: list[Json], field: str = "text") -> str:
+    """The final answer if the model marked one, or else all that it said."""
+    messages = _of(output, "message")
+    final = [message for message in messages if message.get("phase") == "final_answer"] or messages
+    return "".join(string(part.get(field)) for message in final for part in tables(message.get("content")))
+
+
+def _content(message: Message) -> str | list[Json]:
+    if not message.files:
+        return message.text
+    return [{"type": "input_text", "text": message.text}, *map(_part, message.files)]
+
+
+def _part(file: File) -> Json:
+    if file.media_type == PDF:
+        name = file.name.removesuffix(".pdf") + ".pdf"  # the extension decides how it is read
+        return {"type": "input_file", "filename": name, "file_data": data_url(file)}
+    return {"type": "input_image", "image_url": data_url(file), "detail": "high"}

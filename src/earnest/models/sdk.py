@@ -1,0 +1,62 @@
+"""Models reached through a provider's SDK, which supplies its headers, versions and credentials."""
+
+import asyncio
+import threading
+from abc import abstractmethod
+from importlib import import_module
+from typing import Any
+
+import httpx2
+
+from earnest.models.prices import listed_window
+from earnest.models.remote import RemoteModel
+from earnest.models.wire import Json, encode
+
+_loading = threading.Lock()
+
+
+class SdkModel(RemoteModel):
+    sdk: str
+    path: str
+    max_output = 16_000  # the cap covers reasoning too
+    _client: Any = None
+
+    @abstractmethod
+    def _build_client(self, sdk: Any, **options: Any) -> Any: ...
+
+    async def prepare(self) -> None:
+        if self._client is None:
+            await asyncio.to_thread(self._load)  # the import takes a second or more
+
+    def _load(self) -> None:
+        with _loading:
+            if self._client is not None:
+                return
+            if self.price_list and not self._price:
+                self.context = self.context or listed_window(self.model, self.price_list)
+            sdk = import_module(self.sdk)
+            self._breakages += (sdk.APIConnectionError,)
+            self._client = self._build_client(
+                sdk,
+                base_url=self.url.copy_with(query=None),
+                default_query=dict(self.url.params),
+                default_headers=self._headers,
+                http_client=self._http,
+                timeout=self._http.timeout,
+                max_retries=0,
+            )
+
+    async def _post(self, body: Json) -> httpx2.Response:
+        await self.prepare()
+        sdk = import_module(self.sdk)
+        options = {"headers": {"content-type": "application/json"}}
+        try:
+            # The typed `create` methods walk the whole history on each call, at several times the cost.
+            response: httpx2.Response = await self._client.post(
+                self.path, content=encode(body), cast_to=httpx2.Response, stream=True, options=options
+            )
+        except sdk.APIStatusError as error:
+            response = error.response
+        except sdk.APIConnectionError as error:
+            raise error.__cause__ if isinstance(error.__cause__, httpx2.RequestError) else error from None
+        return response

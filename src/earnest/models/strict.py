@@ -1,0 +1,69 @@
+"""Schemas in the subset that hosted providers enforce while decoding."""
+
+from typing import Any
+
+from earnest.models.wire import Json, string
+
+_STRUCTURE = ("type", "enum", "const", "description")
+_NOTES = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems"),
+    *("minLength", "maxLength", "pattern", "format", "uniqueItems", "default", "examples", "title"),
+)
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+
+
+class _Lossy(Exception):
+    pass
+
+
+def strict(schema: Json, *, all_required: bool) -> Json | None:
+    """The schema in strict form, or None if that form would forbid a valid value.
+
+    Bounds, which providers refuse or ignore, move into descriptions; the runtime still checks them.
+    """
+    try:
+        return _convert(schema, all_required)
+    except _Lossy:
+        return None
+
+
+def _convert(schema: Any, all_required: bool) -> Json:
+    if not isinstance(schema, dict):
+        raise _Lossy
+    rest = dict(schema)
+    converted = {key: rest.pop(key) for key in _STRUCTURE if key in rest}
+    if notes := [f"{key}: {string(rest.pop(key)) or 'none'}" for key in _NOTES if key in rest]:
+        converted["description"] = f"{converted.get('description', '')} ({', '.join(notes)})".lstrip()
+    if options := rest.pop("anyOf", None) or rest.pop("oneOf", None):
+        converted["anyOf"] = [_convert(option, all_required) for option in options]
+    elif "type" not in converted:
+        values = [converted["const"]] if "const" in converted else converted.get("enum", [])
+        kinds = {_TYPES.get(type(value)) for value in values}
+        if len(kinds) != 1 or None in kinds:
+            raise _Lossy
+        converted["type"] = kinds.pop()
+    kinds = set(converted["type"]) if isinstance(converted.get("type"), list) else {converted.get("type")}
+    if "array" in kinds:
+        converted["items"] = _convert(rest.pop("items", None), all_required)
+    if "object" in kinds:
+        converted |= _closed(rest, all_required)
+    if rest:  # references, tuples and the like
+        raise _Lossy
+    return converted
+
+
+def _closed(rest: Json, all_required: bool) -> Json:
+    fields, required = rest.pop("properties", {}), rest.pop("required", [])
+    if rest.pop("additionalProperties", not fields) is not False:
+        raise _Lossy
+    properties = {name: _convert(field, all_required) for name, field in fields.items()}
+    if all_required:
+        # Where null is the default, writing null means the same as leaving the field out.
+        if any(name not in required and not _null_by_default(field) for name, field in fields.items()):
+            raise _Lossy
+        required = list(fields)
+    return {"properties": properties, "required": required, "additionalProperties": False}
+
+
+def _null_by_default(field: Json) -> bool:
+    return field.get("default", ...) is None and {"type": "null"} in field.get("anyOf", ())
