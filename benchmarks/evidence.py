@@ -5,6 +5,7 @@
 The answers are the assistant's messages in a subset of tau-bench's recorded airline runs. A message's sources
 are the policy's amounts and the user turns and tool results before it. The tasks are dealt in turn into
 two halves, to show the spread. Neither is held out: both were read while the rules were written.
+These tools return their errors as ordinary text, so those count as results too.
 
 A plant replaces one dollar amount, in a message whose amounts all passed, with a different one from 2% to 30%
 away, written the same way. It is caught when that very amount is untraced. Every such amount is replaced in
