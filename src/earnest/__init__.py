@@ -1,10 +1,28 @@
 """Tool-using LLM agents that solve what they can, say so when they cannot, and always stop."""
 
+from earnest.agent import Agent
 from earnest.core.context import Context
 from earnest.core.errors import ToolError, UsageError
 from earnest.core.files import File
 from earnest.core.limits import Limits
+from earnest.core.plan import Plan
 from earnest.core.result import Result
+from earnest.core.settings import Refine
 from earnest.core.tool import tool
+from earnest.journal import Journal
+from earnest.models import connect
 
-__all__ = ["Context", "File", "Limits", "Result", "ToolError", "UsageError", "tool"]
+__all__ = [
+    "Agent",
+    "Context",
+    "File",
+    "Journal",
+    "Limits",
+    "Plan",
+    "Refine",
+    "Result",
+    "ToolError",
+    "UsageError",
+    "connect",
+    "tool",
+]

@@ -1,7 +1,8 @@
-"""The tools that the runtime answers itself. Their functions only describe them."""
+"""The tools that the runtime brings. Where it answers one itself, the function only describes it."""
 
 from typing import Any
 
+from earnest.core.script import VALUE
 from earnest.core.tool import Tool
 
 
@@ -18,6 +19,11 @@ def _read_result(handle: str, offset: int = 0, find: str = "") -> str:
     return ""
 
 
+def _value(value: Any) -> Any:
+    return value
+
+
+value = Tool(_value, VALUE, effect="pure")
 give_up = Tool(_give_up, "give_up")
 ask_user = Tool(_ask_user, "ask_user", effect="read", role="question")
 read_result = Tool(_read_result, "read_result", effect="read", role="pager")

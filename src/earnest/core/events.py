@@ -116,13 +116,14 @@ class Call(Record):
 
 
 class Thought(Event):
-    """A turn of the model that chose calls, or, with none, chose to write the answer next."""
+    """A turn of the model that chose calls, gave up, or else chose to write the answer next."""
 
     type: Literal["thought"] = "thought"
     ask: str
     text: str = ""
     calls: tuple[Call, ...] = ()
     polling: bool = False
+    gives_up: bool = False
 
 
 class Misspoke(Event):
@@ -214,12 +215,15 @@ class Reflected(Event):
 
     type: Literal["reflected"] = "reflected"
     by: Literal["rules", "critic"]
+    call: str
     on_track: bool | None
     root_cause: str = ""
     critique: str = ""
     hint: str = ""
     escalation: str = ""
     command: dict[str, Any] = {}
+    delay: float = 0.0
+    """Seconds before the next call."""
 
 
 class Drafted(Event):
@@ -277,6 +281,7 @@ class Compacted(Event):
     type: Literal["compacted"] = "compacted"
     dropped: int
     masked: int
+    tally: str = ""
     summary: str = ""
     result_chars: int | None = None
     """How short the results still shown must be cut to fit."""

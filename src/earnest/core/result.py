@@ -45,6 +45,7 @@ ToolFault = Literal[
     "error",  # the tool raised, and trying the same again will not help
     "down",  # a passing fault that retries did not cure
     "cut_off",  # a tool with no declared effect broke off, so its work may have happened
+    "agent",  # a sub-agent's result was not ok
     "denied",
     "repeat",  # a write that had already been made was held back
 ]

@@ -1,5 +1,6 @@
 """JSON Schemas that models follow well, and validation errors that they can act on."""
 
+from collections.abc import Container
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -78,10 +79,11 @@ def fields_text(schema: dict[str, Any]) -> str:
     )
 
 
-def problems(error: ValidationError) -> str:
-    """The first few faults, each with its place."""
+def problems(error: ValidationError, fields: Container[object] | None = None) -> str:
+    """The first few faults, each with its place; only those in `fields`, if given."""
     found = []
-    for item in error.errors()[:5]:
+    relevant = [item for item in error.errors() if fields is None or (item["loc"] or [""])[0] in fields]
+    for item in relevant[:5]:
         place = ".".join(str(part) for part in item["loc"]) or "the value"
         if item["type"] == "missing":
             found.append(f"{place} is missing")

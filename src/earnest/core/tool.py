@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypedDict, Unpack, get_args, overload
@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from earnest.core.context import Context
 from earnest.core.errors import ToolError, UsageError
-from earnest.core.model import ToolSpec
+from earnest.core.model import Model, ToolSpec
 from earnest.core.schema import fields_text, problems
 from earnest.core.signature import Signature, docstring_of, name_of
 
@@ -56,6 +56,8 @@ class Tool:
     """The runtime answers the other roles itself, as they need a person, the journal or a loop."""
     delegate: Callable[..., Awaitable[Any]] | None = None
     """For an agent: takes the parent run, the call's id and its arguments, and returns the child's state."""
+    models: Sequence[Model] = ()
+    """For an agent: the models that it may call."""
 
     def __post_init__(self) -> None:
         if self.effect not in (None, *get_args(Effect)):
@@ -97,6 +99,13 @@ class Tool:
     def usage(self) -> str:
         return f"{self.name}({fields_text(self.spec.parameters)})"
 
+    @cached_property
+    def summary(self) -> str:
+        """Its form and all that its docstring says, on one line of a prompt."""
+        fields = self.spec.parameters.get("properties", {}).items()
+        about = [f"{name}: {f['description']}" for name, f in fields if f is not True and "description" in f]
+        return " ".join(f"{self.usage}: {self.spec.description} {' '.join(about)}".split()).rstrip(":")
+
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments as the function takes them. A `ToolError` says what is wrong and what is valid."""
         try:
@@ -126,7 +135,7 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOp
 
 
 def collect(given: Any) -> dict[str, Tool]:
-    """Tools by name, from callables and lists of them. Every schema is built now, so that faults show early."""
+    """Tools by name, from callables and lists of them. Schemas are built now, so that faults show early."""
     tools: dict[str, Tool] = {}
     for found in _flatten(given):
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", found.name):

@@ -66,7 +66,7 @@ def _simplify(value: Any) -> Any:
 
 def _describe(value: Any) -> Any:
     public = {name: item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
-    has_own_text = type(value).__repr__ is not object.__repr__ or type(value).__str__ is not object.__str__
+    has_own_text = str(value) != object.__repr__(value)
     return _ADDRESS.sub("", str(value) if has_own_text or not public else f"{type(value).__name__}({public})")
 
 
@@ -113,3 +113,14 @@ def is_empty(value: Any) -> bool:
         return value is None or (isinstance(value, Sized) and len(value) == 0)
     except TypeError:
         return False
+
+
+def shown(data: Any, handle: str, limit: int, text: str | None = None) -> str:
+    """The data's text if it is within `limit`; else its shape, both ends, and how to get at the rest."""
+    text = as_text(data) if text is None else text
+    if len(text) <= limit:
+        return text
+    return (
+        f"{head_and_tail(text, limit // 3)}\n[Cut: the whole is {shape(data)}, {len(text):,} characters. "
+        f'Its handle is "@{handle}": pass that to a tool, or to read_result(handle, offset, find).]'
+    )

@@ -1,0 +1,81 @@
+"""Telling a passing fault from a lasting one, whichever library raised it."""
+
+import math
+import re
+import time
+import traceback
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+from earnest.core.errors import ToolError
+from earnest.core.values import head_and_tail
+
+_BROKEN_LINK = re.compile(r"Timeout|TimedOut|Connect|Network|RemoteProtocol|IncompleteRead|Chunked|gaierror")
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: Literal["lasting", "declined", "throttled", "cut_off"]
+    """`declined` is the tool's own word that nothing happened and that a retry may work."""
+    message: str
+    retry_after: float | None = None
+    traceback: str = ""
+
+
+class Classified(Exception):
+    """A fault that was classified in another process."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.message)
+        self.fault = fault
+
+
+def classify(error: BaseException) -> Fault:
+    if isinstance(error, Classified):
+        return error.fault
+    trace = head_and_tail("".join(traceback.format_exception(error)), 8000)
+    said = head_and_tail(str(error).strip(), 2000)
+    if isinstance(error, ToolError):
+        return Fault("declined" if error.retry else "lasting", said, error.retry_after, trace)
+    name = "TimeoutError" if isinstance(error, TimeoutError) else type(error).__name__
+    message = f"{name}: {said}" if said else name
+    for cause in _causes(error):
+        if (status := _http_status(cause)) is not None:
+            kind: Any = (
+                "throttled" if status == 429 else "cut_off" if status >= 500 or status == 408 else "lasting"
+            )
+            return Fault(kind, message, _retry_after(cause), trace)
+        if any(_BROKEN_LINK.search(base.__name__) for base in type(cause).__mro__):
+            return Fault("cut_off", message, None, trace)
+    return Fault("lasting", message, None, trace)
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    found = [error]
+    for known in found:
+        inner = (known.__cause__, getattr(known, "reason", None), *getattr(known, "exceptions", ()))
+        found += [cause for cause in inner if isinstance(cause, BaseException) and cause not in found]
+    return found
+
+
+def _http_status(error: BaseException) -> int | None:
+    for holder in (getattr(error, "response", None), error):
+        for name in ("status_code", "status", "code"):
+            if isinstance(status := getattr(holder, name, None), int) and 400 <= status < 600:
+                return status
+    return None
+
+
+def _retry_after(error: BaseException) -> float | None:
+    headers = getattr(getattr(error, "response", None), "headers", None) or getattr(error, "headers", None)
+    value = headers and hasattr(headers, "get") and (headers.get("Retry-After") or headers.get("retry-after"))
+    if not value:
+        return None
+    try:
+        return seconds if math.isfinite(seconds := float(value)) else None
+    except ValueError:
+        try:
+            return parsedate_to_datetime(value).timestamp() - time.time()
+        except ValueError:
+            return None

@@ -1,0 +1,246 @@
+"""The Agent: settings in, results out."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from inspect import Parameter
+from typing import Any, Literal, TypedDict, Unpack, get_args
+
+from pydantic import PydanticUserError, TypeAdapter
+
+from earnest.blocking import Portal
+from earnest.core.errors import UsageError, require
+from earnest.core.limits import Limits
+from earnest.core.model import Model
+from earnest.core.plan import Plan, checked
+from earnest.core.result import Result
+from earnest.core.settings import Approve, Evidence, Refine, Reflect, Settings
+from earnest.core.store import RunKey
+from earnest.core.tool import Tool, collect, tool
+from earnest.delegation import agent_tool, step_tools, validator_tool
+from earnest.journal import Journal
+from earnest.models import connect
+from earnest.opening import Job
+from earnest.run import Control
+from earnest.session import MakeDeps, Session
+from earnest.stream import Stream
+
+Models = str | Model | Sequence[str | Model]
+Preset = Literal["cheap", "interactive", "accurate"]
+
+_PRESETS: dict[Preset | None, tuple[Reflect, Refine | None]] = {
+    None: ("trouble", None),
+    "cheap": ("rules", None),
+    "interactive": ("trouble", Refine(rounds=1)),
+    "accurate": ("trouble", Refine(rounds=3)),
+}
+_RESERVED = ("give_up", "read_result")
+_LONGEST_NAME = 200
+
+
+class ResumeOptions(TypedDict, total=False):
+    deps: Any
+    scope: str | None
+    limits: Limits | None
+
+
+class RunOptions(ResumeOptions, total=False):
+    inputs: Mapping[str, Any] | None
+    labels: Mapping[str, Any] | None
+    run_id: str | None
+    conversation: str | None
+
+
+class Agent:
+    """A model with tools, limits and a journal. It holds no state, so one serves many runs at once."""
+
+    def __init__(
+        self,
+        model: Models | None = None,
+        tools: Iterable[Callable[..., Any] | Iterable[Callable[..., Any]]] = (),
+        *,
+        instructions: str = "",
+        output: Any = None,
+        limits: Limits | None = None,
+        reflect: Reflect | None = None,
+        critic: Models | None = None,
+        plan: Plan | bool | None = None,
+        planner: Models | None = None,
+        checks: Iterable[Callable[..., Any]] = (),
+        check_retries: int = 3,
+        refine: Refine | bool | None = None,
+        preset: Preset | None = None,
+        evidence: Evidence = "full",
+        approve: Approve | None = None,
+        deps: MakeDeps | None = None,
+        store: str | os.PathLike[str] | None = None,
+    ) -> None:
+        _expect("preset", preset, (None, *get_args(Preset)))
+        _expect("reflect", reflect, (None, *get_args(Reflect)))
+        _expect("evidence", evidence, get_args(Evidence))
+        _expect_type("instructions", instructions, str, "text")
+        _expect_type("plan", plan, Plan | bool | None, "True or Plan.parse(script)")
+        _expect_type("refine", refine, Refine | bool | None, "Refine(...)")
+        _expect_type("limits", limits, Limits | None, "Limits(...)")
+        _expect_type("check_retries", check_retries, int, "a whole number")
+        _expect_type("approve", approve, Callable | None, "a function of the pending call")
+        _expect_type(
+            "deps", deps, Callable | None, "a function of (scope, labels), or pass the object to run"
+        )
+        preset_reflect, preset_refine = _PRESETS[preset]
+        refinement = preset_refine if refine is None else Refine() if refine is True else refine or None
+        if refinement and refinement.compare == "meaning":
+            require("fastembed", "embeddings")
+        models, own = _models(model or _default_model()), collect(tools)
+        if taken := own.keys() & _RESERVED:
+            raise UsageError(f"The runtime has a tool called {min(taken)}; rename yours with tool(name=...).")
+        critics = _models(critic) if critic else models
+        self._settings = Settings(
+            models=models,
+            critic=critics,
+            planner=_models(planner) if planner else models,
+            tools=own,
+            step_tools=step_tools(own),
+            instructions=instructions,
+            output=_output(output),
+            reflect=reflect or preset_reflect,
+            plan=bool(planner) if plan is None else plan,
+            checks=[_check(check) for check in ([checks] if callable(checks) else checks)],
+            check_retries=check_retries,
+            refine=refinement,
+            validator=_validator(refinement.validator) if refinement else None,
+            evidence=evidence,
+            approve=approve,
+        )
+        self._limits, self._make_deps = limits or Limits(), deps
+        self.journal = Journal(store)
+
+    def run(self, task: str, **options: Unpack[RunOptions]) -> Result:
+        """Do a task. It always returns, on Ctrl-C too; only a caller's mistake raises."""
+        return _wait(self._start(task, **options))
+
+    async def arun(self, task: str, **options: Unpack[RunOptions]) -> Result:
+        return await self._start(task, **options).result()
+
+    def stream(self, task: str, **options: Unpack[RunOptions]) -> Stream:
+        """As `run`, yielding each event as it happens, and last the Result."""
+        return Stream(self._start(task, **options))
+
+    def resume(self, run_id: str, **options: Unpack[ResumeOptions]) -> Result:
+        """Carry on a paused, stopped or crashed run. `limits` are totals for the whole run."""
+        return _wait(self._take_up(run_id, **options))
+
+    async def aresume(self, run_id: str, **options: Unpack[ResumeOptions]) -> Result:
+        return await self._take_up(run_id, **options).result()
+
+    def as_tool(self, name: str = "agent", description: str | None = None) -> Tool:
+        """This agent as another's tool. It spends its parent's budget, and writes to its parent's journal."""
+        about = description or self._settings.instructions.strip().partition("\n")[0] or None
+        return agent_tool(self._settings, name, about, self._make_deps)
+
+    def _start(
+        self,
+        task: str,
+        *,
+        inputs: Mapping[str, Any] | None = None,
+        deps: Any = None,
+        scope: str | None = None,
+        labels: Mapping[str, Any] | None = None,
+        run_id: str | None = None,
+        conversation: str | None = None,
+        limits: Limits | None = None,
+    ) -> Session:
+        if not isinstance(task, str) or not task.strip():
+            raise UsageError(f"The task is {task!r}; say in words what the agent should do.")
+        for name, mapping in (("inputs", inputs), ("labels", labels)):
+            if mapping is not None and not (
+                isinstance(mapping, Mapping) and all(type(k) is str for k in mapping)
+            ):
+                raise UsageError(f"{name} must be a dict whose keys are names.")
+        _expect_name("conversation", conversation)
+        if isinstance(self._settings.plan, Plan):
+            checked(self._settings.plan, self._settings.plan_tools, inputs or {})
+        job = Job(task, dict(inputs or {}), dict(labels or {}), conversation, limits, deps)
+        return self._session(secrets.token_hex(6) if run_id is None else run_id, scope, job)
+
+    def _take_up(
+        self, run_id: str, *, deps: Any = None, scope: str | None = None, limits: Limits | None = None
+    ) -> Session:
+        return self._session(run_id, scope, Job(limits=limits, deps=deps))
+
+    def _session(self, run_id: str, scope: str | None, job: Job) -> Session:
+        _expect_name("run_id", run_id or "")
+        _expect_name("scope", scope)
+        _expect_type("limits", job.limits, Limits | None, "Limits(...)")
+        key = RunKey(scope or "", run_id)
+        return Session(
+            self._settings, self._limits, self._make_deps, self.journal._store, key, job, Control()
+        )
+
+
+def _wait(session: Session) -> Result:
+    with Portal(session.control) as portal:
+        return portal.wait(session.result)
+
+
+def _expect(name: str, value: object, valid: tuple[object, ...]) -> None:
+    if value not in valid:
+        raise UsageError(f"{name} is {value!r}; use one of {', '.join(str(v) for v in valid if v)}.")
+
+
+def _expect_type(name: str, value: object, kind: Any, fix: str) -> None:
+    if not isinstance(value, kind):
+        raise UsageError(f"{name} is a {type(value).__name__}; pass {fix}.")
+
+
+def _expect_name(name: str, value: object) -> None:
+    if value is not None and not (
+        isinstance(value, str) and value.isprintable() and 0 < len(value) <= _LONGEST_NAME
+    ):
+        raise UsageError(f"{name} must be printable text of 1 to {_LONGEST_NAME} characters.")
+
+
+def _default_model() -> str:
+    if not (name := os.environ.get("EARNEST_MODEL")):
+        raise UsageError(
+            'No model is named: pass one or set EARNEST_MODEL, as "local" or as NAME after one of '
+            "chat:, openai:, azure:, foundry:, anthropic:, nim: or ollama:."
+        )
+    return name
+
+
+def _models(given: Models) -> list[Model]:
+    listed: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    for model in listed:
+        _expect_type("A model", model, str | Model, 'a name such as "local", or what connect returns')
+    return [connect(model) if isinstance(model, str) else model for model in listed]
+
+
+def _output(output: Any) -> TypeAdapter[Any] | None:
+    if output is None:
+        return None
+    try:
+        adapter: TypeAdapter[Any] = TypeAdapter(output)
+        adapter.json_schema()
+    except (PydanticUserError, TypeError, NameError) as error:
+        raise UsageError(
+            f"The output type {output!r} has no JSON form; use a pydantic model or a dataclass."
+        ) from error
+    return adapter
+
+
+def _check(function: Callable[..., Any]) -> Tool:
+    _expect_type("A check", function, Callable, "a function of the answer")
+    check = tool(function)
+    if extra := [p.name for p in check.signature.parameters[1:] if p.default is Parameter.empty]:
+        raise UsageError(
+            f"The check {check.name} is only given the answer and a Context; "
+            f"annotate {extra[0]} as Context, or give it a default."
+        )
+    return check
+
+
+def _validator(given: Any) -> Tool | list[Model] | None:
+    if isinstance(given, Agent):
+        return validator_tool(given._settings, given._make_deps)
+    return None if given is None else _check(given) if callable(given) else _models(given)

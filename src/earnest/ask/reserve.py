@@ -1,0 +1,85 @@
+"""Working out the worst case of a model call, and fitting it into what is left of the budget."""
+
+import bisect
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+
+from earnest.core.events import Asked
+from earnest.core.model import Message, Model, Request, Tokens, ToolSpec
+from earnest.core.result import Reason
+from earnest.core.tokens import MESSAGE_TOKENS, estimate
+from earnest.core.values import dumps
+from earnest.run import Run
+
+LEAST_OUTPUT = 32
+"""With less room than this, a reply could only be cut short."""
+_TOOL_PREAMBLE = 50
+
+_estimate_fixed = lru_cache(maxsize=256)(estimate)
+
+
+def message_tokens(model: Model, message: Message) -> int:
+    calls = sum(estimate(call.name + call.arguments + call.id) + MESSAGE_TOKENS for call in message.calls)
+    files = sum(model.file_tokens(file) or 0 for file in message.files)
+    native = estimate(dumps(message.native)) // 2 if message.native and not message.stale else 0
+    return estimate(message.text) + MESSAGE_TOKENS + calls + files + native
+
+
+def system_tokens(system: str) -> int:
+    return _estimate_fixed(system) + MESSAGE_TOKENS
+
+
+def tool_tokens(tools: Iterable[ToolSpec]) -> int:
+    """Schemas are mostly keywords and runs of punctuation, which tokenizers merge: three bytes to a token."""
+    total = sum(
+        _estimate_fixed(tool.description) + len(tool.model_dump_json(exclude={"description"}).encode()) // 3
+        for tool in tools
+    )
+    return total and total + _TOOL_PREAMBLE
+
+
+def output_cap(run: Run, model: Model) -> int:
+    window = run.window(model)
+    return max(LEAST_OUTPUT, min(model.max_output, window // 4)) if window else model.max_output
+
+
+def input_room(run: Run, model: Model) -> float:
+    """How many estimated tokens a request may hold."""
+    window = run.window(model)
+    undercount = run.state.ledger.undercount.get(model.name, 1.0)
+    return (window - output_cap(run, model)) / undercount if window else math.inf
+
+
+def worst_cost(model: Model, read: int, written: int) -> float | None:
+    plain = model.cost(Tokens(input=read, output=written))
+    if not plain:
+        return plain
+    return max(plain, model.cost(Tokens(input=read, cache_written=read, output=written)) or 0.0)
+
+
+def reservation(run: Run, model: Model, request: Request, window: dict[str, int]) -> Asked | Reason:
+    """The call's worst case, with its output cap lowered to fit; or the limit that leaves no room."""
+    ledger = run.state.ledger
+    read = math.ceil(sum(window.values()) * ledger.undercount.get(model.name, 1.0))
+    wanted = min(request.max_output, output_cap(run, model))
+    least = min(wanted, LEAST_OUTPUT)
+    written = min(wanted, ledger.limits.tokens - ledger.total.tokens - read)
+    if written < least:
+        return Reason.TOKENS
+    usd = worst_cost(model, read, written)
+    if usd and ledger.usd_cap is not None and usd > (left := ledger.usd_cap - ledger.total.usd):
+        written = bisect.bisect_right(range(written), left, key=lambda n: worst_cost(model, read, n) or 0) - 1
+        if written < least:
+            return Reason.COST
+        usd = worst_cost(model, read, written)
+    return Asked(
+        id=f"a{ledger.total.model_calls + 1}",
+        purpose=request.purpose,
+        model=model.name,
+        input_tokens=read,
+        output_tokens=written,
+        usd=usd,
+        window=window,
+        context=run.window(model),
+    )

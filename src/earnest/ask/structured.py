@@ -1,0 +1,68 @@
+"""Asking a model a self-contained question whose answer is JSON."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from earnest.ask.attempt import ask
+from earnest.ask.fallback import choose
+from earnest.ask.reserve import input_room
+from earnest.core.errors import ToolError
+from earnest.core.events import Asked, Event, Misspoke
+from earnest.core.model import Message, Model, Purpose, Reply, Request
+from earnest.core.parsing import first_object
+from earnest.core.schema import problems
+from earnest.core.tokens import estimate
+from earnest.core.values import head_and_tail
+from earnest.run import Run
+
+
+@dataclass(frozen=True)
+class Question:
+    purpose: Purpose
+    system: str
+    prompt: str
+    schema: dict[str, Any]
+    tries: int = 2
+
+
+async def ask_for(
+    run: Run,
+    models: Sequence[Model],
+    question: Question,
+    *,
+    read: Callable[[dict[str, Any]], Sequence[Event]],
+    otherwise: Callable[[str], Sequence[Event]],
+    unusable: Callable[[str], Sequence[Event]] | None = None,
+) -> None:
+    """`read` raises ValueError or ToolError for an answer that will not do, which goes back with that fault.
+
+    When the tries run out, `unusable` gives the events, or else `otherwise`, as for a model that is down.
+    """
+    choice = await choose(run, models)
+    corrections = run.state.corrections
+    prompt = question.prompt
+    room = input_room(run, choice.model) - estimate(question.system + "".join(corrections[-1:])) - 50
+    if 0 < room < (size := estimate(prompt)):
+        prompt = head_and_tail(prompt, int(len(prompt) * room / size))
+    prompt = "\n\n".join([prompt, *corrections[-1:]])
+
+    def interpret(asked: Asked, reply: Reply) -> Sequence[Event]:
+        try:
+            return read(first_object(reply.text))
+        except (ValueError, ToolError) as error:
+            fault = problems(error) if isinstance(error, ValidationError) else str(error).rstrip(".")
+        if reply.finish != "stop":
+            fault = "it was cut off, so be brief" if reply.finish == "length" else "it was filtered"
+        if len(corrections) + 1 >= question.tries or reply.finish == "filtered":
+            return (unusable or otherwise)(f"Its reply could not be used: {fault}.")
+        correction = f"Your last reply could not be used: {fault}. Reply again."
+        return [Misspoke(ask=asked.id, purpose=question.purpose, correction=correction)]
+
+    messages = [Message("user", prompt)]
+    request = Request(
+        question.system, messages, (), question.schema, choice.model.max_output, question.purpose
+    )
+    await ask(run, choice, request, read=interpret, otherwise=otherwise)

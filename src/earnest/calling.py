@@ -1,0 +1,71 @@
+"""Calling users' code, sync or async, so that it can neither block the event loop nor outlast its time."""
+
+import asyncio
+import contextvars
+import inspect
+import itertools
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+MAX_YIELDED = 1_000_000
+
+
+class Overdue(TimeoutError):
+    """The runtime stopped waiting. The code may still be running."""
+
+
+async def call(function: Callable[[], Any], timeout: float | None = None) -> Any:
+    """The function's value, awaited or collected if it is a coroutine or a generator."""
+    task = asyncio.ensure_future(_finish(function))
+    try:
+        # Unlike wait_for, this does not wait on code that ignores its cancellation.
+        done, _ = await asyncio.wait([task], timeout=timeout)
+    finally:
+        task.cancel()
+    if not done:
+        task.add_done_callback(lambda late: late.cancelled() or late.exception())
+        raise Overdue(f"no answer within {timeout:g} seconds")
+    if task.cancelled():
+        raise RuntimeError("it cancelled itself")
+    return task.result()
+
+
+async def in_thread(function: Callable[[], T]) -> T:
+    """Run blocking code on a daemon thread, which, unlike a pool's, cannot hold up the process's exit."""
+    loop = asyncio.get_running_loop()
+    outcome: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
+
+    def work() -> None:
+        result: tuple[Any, BaseException | None]
+        try:
+            result = function(), None
+        except BaseException as error:
+            result = None, error
+        with suppress(RuntimeError):  # The loop has closed, and nobody waits any more.
+            loop.call_soon_threadsafe(lambda: None if outcome.done() else outcome.set_result(result))
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    value, error = await outcome
+    if error:
+        raise error
+    return value  # type: ignore[no-any-return]
+
+
+async def _finish(function: Callable[[], Any]) -> Any:
+    try:
+        value = function() if inspect.iscoroutinefunction(function) else await in_thread(function)
+        while inspect.isawaitable(value):
+            value = await value
+        if inspect.isasyncgen(value):
+            return [item async for item in value]
+        if inspect.isgenerator(value) or type(value) in (map, filter, zip):
+            items = await in_thread(lambda: list(itertools.islice(value, MAX_YIELDED + 1)))
+            if len(items) > MAX_YIELDED:
+                raise OverflowError(f"it yielded more than {MAX_YIELDED:,} items")
+            return items
+        return value
+    except (SystemExit, KeyboardInterrupt) as error:
+        raise RuntimeError(f"it tried to exit: {error!r}") from error

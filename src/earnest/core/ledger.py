@@ -1,0 +1,122 @@
+"""What a run and all its sub-agents share: the budget, and the record of what has been done."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from earnest.core.events import Asked, AskFailed, Replied
+from earnest.core.limits import AUTO_USD, Limits
+from earnest.core.result import Finding, Spend, Usage
+
+
+@dataclass
+class Tally:
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    usd: float = 0.0
+    unpriced: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def spend(self) -> Spend:
+        counts = {name: getattr(self, name) for name in Spend.model_fields}
+        return Spend.model_validate(
+            counts | {"usd": None if self.unpriced else max(0.0, round(self.usd, 10))}
+        )
+
+
+@dataclass
+class Ledger:
+    limits: Limits = field(default_factory=Limits)
+    seq: int = 0
+    elapsed: float = 0.0
+    steps: int = 0
+    total: Tally = field(default_factory=Tally)
+    by_purpose: defaultdict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    estimated: bool = False
+    reserved: dict[str, Asked] = field(default_factory=dict)
+    undercount: dict[str, float] = field(default_factory=dict)
+    """By model, the most that reported input has been above the estimate, as a ratio."""
+    windows: dict[str, int] = field(default_factory=dict)
+    """By model, the window learned from an overflow."""
+    given_up: dict[tuple[str, int], float] = field(default_factory=dict)
+    """When each model, by name and place in its fallback order, was last given up on."""
+    calls: int = 0
+    successes: Counter[str] = field(default_factory=Counter)
+    """How often each call, by its signature, has succeeded."""
+    effects: list[Finding] = field(default_factory=list)
+    noted: set[str] = field(default_factory=set)
+
+    @property
+    def usd_cap(self) -> float | None:
+        return AUTO_USD if self.limits.usd == "auto" else self.limits.usd
+
+    @property
+    def steps_left(self) -> int:
+        """Turns that sub-agents have under way count, so that they cannot pass the limit together."""
+        return (
+            self.limits.steps - self.steps - sum(asked.purpose == "think" for asked in self.reserved.values())
+        )
+
+    def call_ids(self, count: int) -> list[str]:
+        return [f"c{self.calls + n}" for n in range(1, count + 1)]
+
+    def reserve(self, asked: Asked) -> None:
+        self.reserved[asked.id] = asked
+        self._count(asked, 1, asked.input_tokens, asked.output_tokens, 0, asked.usd)
+
+    def settle(self, replied: Replied) -> Asked:
+        asked, tokens = self._refund(replied.id), replied.reply.tokens
+        self._count(asked, 0, tokens.input, tokens.output, tokens.cached, replied.usd)
+        self.estimated |= replied.estimated
+        if (ratio := tokens.input / max(1, sum(asked.window.values()))) > self.undercount.get(asked.model, 1):
+            self.undercount[asked.model] = ratio
+        return asked
+
+    def fail(self, failed: AskFailed) -> None:
+        if failed.kind == "broken":
+            del self.reserved[failed.id]  # The provider may have billed it, so it stays spent.
+            self.estimated = True
+        else:
+            self._refund(failed.id)
+        if failed.window:
+            self.windows[failed.model] = failed.window
+        if failed.wait is None:
+            self.given_up[failed.model, failed.slot] = failed.elapsed
+
+    def resume(self, limits: Limits) -> None:
+        self.limits = limits
+        self.estimated |= bool(self.reserved)
+        self.reserved.clear()
+        self.given_up.clear()
+        self.windows.clear()
+
+    def usage(self) -> Usage:
+        single_pass = self.by_purpose.get("think", Tally()).tokens
+        return Usage(
+            **self.total.spend().model_dump(),
+            steps=self.steps,
+            seconds=round(self.elapsed, 3),
+            estimated=self.estimated or bool(self.reserved),
+            by_purpose={purpose: tally.spend() for purpose, tally in self.by_purpose.items()},
+            multiplier=round(self.total.tokens / single_pass, 2) if single_pass else 1.0,
+        )
+
+    def _refund(self, ask: str) -> Asked:
+        asked = self.reserved.pop(ask)
+        self._count(asked, 0, -asked.input_tokens, -asked.output_tokens, 0, asked.usd and -asked.usd)
+        return asked
+
+    def _count(
+        self, asked: Asked, calls: int, read: int, written: int, cached: int, usd: float | None
+    ) -> None:
+        for tally in (self.total, self.by_purpose[asked.purpose]):
+            tally.model_calls += calls
+            tally.input_tokens += read
+            tally.output_tokens += written
+            tally.cached_tokens += cached
+            tally.usd += usd or 0.0
+            tally.unpriced |= usd is None

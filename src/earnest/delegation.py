@@ -1,0 +1,103 @@
+"""Sub-agents: the same loop under a path of the same journal, on the same budget."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from earnest.calling import call
+from earnest.core.settings import Settings
+from earnest.core.state import State
+from earnest.core.tool import READS, Effect, Tool
+from earnest.loop import drive
+from earnest.opening import Job, started
+from earnest.reflect.refinement import Judgement
+from earnest.run import Run
+
+
+def _task(task: str) -> Any:
+    """Hand a task to another agent.
+
+    Args:
+        task: The whole task, in words. The agent sees nothing else.
+    """
+
+
+def _prompt(text: str, /, **values: Any) -> Any:
+    """Have a model do language work, such as a summary, on the values that follow the text."""
+
+
+def _goal(text: str, /, **values: Any) -> Any:
+    """Have a model pursue a goal with the tools, when the calls cannot be known in advance."""
+
+
+def agent_tool(settings: Settings, name: str, description: str | None, make_deps: Any = None) -> Tool:
+    async def delegate(parent: Run, call_id: str, arguments: dict[str, Any]) -> State:
+        deps = parent.deps
+        if make_deps:
+            context = parent.context(call_id)
+            deps = await call(lambda: make_deps(context.scope, context.labels))
+        return await _run_child(parent, call_id, settings, Job(arguments["task"], deps=deps))
+
+    effect = _effect_of(settings)
+    return Tool(
+        _task, name, description, effect, role="agent", delegate=delegate, models=settings.all_models()
+    )
+
+
+def validator_tool(settings: Settings, make_deps: Any) -> Tool:
+    """An agent as the judge of a refinement. Its verdict is an opinion, so its figures are not traced."""
+    judge = dataclasses.replace(
+        settings,
+        output=TypeAdapter(Judgement),
+        evidence="off",
+        plan=False,
+        refine=None,
+        checks=(),
+        purpose="refine",
+    )
+    return agent_tool(judge, "validator", None, make_deps)
+
+
+def step_tools(tools: dict[str, Tool]) -> dict[str, Tool]:
+    """`prompt` and `goal`, which only a plan can call."""
+
+    def step(describe: Callable[..., Any], name: str, effect: Effect | None, own: dict[str, Tool]) -> Tool:
+        async def delegate(parent: Run, call_id: str, arguments: dict[str, Any]) -> State:
+            inputs = {key: value for key, value in arguments.items() if key != "text"}
+            context = f"This is one step of a larger task: {parent.state.started.task}"
+            context += f"\nThe plan:\n{parent.state.progress.plan}" if own else ""
+            settings = dataclasses.replace(
+                parent.settings,
+                tools=own,
+                instructions="\n\n".join(filter(None, (parent.settings.instructions, context))),
+                output=None,
+                plan=False,
+                checks=(),
+                refine=None,
+            )
+            job = Job(arguments["text"], {**parent.inputs, **inputs} if own else inputs, deps=parent.deps)
+            return await _run_child(parent, call_id, settings, job)
+
+        return Tool(describe, name, effect=effect, role="agent", delegate=delegate)
+
+    only_reads = all(tool.effect in READS for tool in tools.values())
+    return {
+        "prompt": step(_prompt, "prompt", "pure", {}),
+        "goal": step(_goal, "goal", "read" if only_reads else None, tools),
+    }
+
+
+def _effect_of(settings: Settings) -> Effect | None:
+    return "read" if all(tool.effect in READS for tool in settings.tools.values()) else None
+
+
+async def _run_child(parent: Run, name: str, settings: Settings, job: Job) -> State:
+    if not settings.approve and parent.settings.approve:
+        settings = dataclasses.replace(settings, approve=parent.settings.approve)
+    child = Run(settings, parent.writer, parent.control, job.deps, job.inputs, f"{parent.path}/{name}")
+    if name not in parent.state.children:
+        await child.emit(started(child, job, parent.state.ledger.limits))
+    await drive(child)
+    return child.state

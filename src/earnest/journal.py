@@ -1,0 +1,169 @@
+"""Looking at runs and deciding on them, with no Agent."""
+
+import getpass
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from earnest.core.errors import UsageError, choices
+from earnest.core.events import Decided, Ended, Event
+from earnest.core.outcome import result_of, stopped
+from earnest.core.result import Reason, Result, Status
+from earnest.core.state import State
+from earnest.core.store import Lease, RunKey, RunSummary, Store
+from earnest.core.values import to_json
+from earnest.stores import open_store
+from earnest.writer import Writer, read_events
+
+_NOTHING: Any = object()
+_POLL_SECONDS = 0.1
+_HANDOVER_SECONDS = 3.0
+_DECISIONS = {
+    "approval": (("allow", "deny"), "needs approval: pass allow=True or allow=False"),
+    "question": (("result", "deny"), "is a question: pass its answer as result="),
+    "unknown_outcome": (
+        ("result", "rerun"),
+        "may have happened already: pass result= if it did, or rerun=True to run it again",
+    ),
+}
+
+
+class Journal:
+    """The runs in a store: a SQLite path, `":memory:"` or a `postgresql://` URL."""
+
+    def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
+        self._store: Store = open_store(store)
+
+    def runs(
+        self,
+        *,
+        scope: str | None = None,
+        status: str | None = None,
+        search: str | None = None,
+        before: float | None = None,
+        limit: int = 50,
+    ) -> list[RunSummary]:
+        """One scope's runs, newest first. `before` is a Unix time, for paging."""
+        return self._store.runs(scope or "", status=status, search=search, before=before, limit=limit)
+
+    def get(self, run_id: str, *, scope: str | None = None) -> Result | None:
+        """The run's result, with `output` as JSON; None if it is running, or crashed and not yet resumed."""
+        state = State.fold(self.events(run_id, scope=scope))
+        return result_of(run_id, state, state.ended) if state.ended else None
+
+    def events(self, run_id: str, *, scope: str | None = None) -> list[Event]:
+        """Every event so far."""
+        return read_events(self._store, self._key(run_id, scope))
+
+    def follow(self, run_id: str, after: int = 0, *, scope: str | None = None) -> Iterator[Event]:
+        """The events whose `seq` is above `after`, and then each new one, until the run ends or crashes."""
+        key = self._key(run_id, scope)
+        while True:
+            summary = self._store.summary(key)
+            for event in read_events(self._store, key, after):
+                after = event.seq
+                yield event
+            if not summary or summary.status != "running":
+                return
+            time.sleep(_POLL_SECONDS)
+
+    def value(self, run_id: str, call_id: str, *, scope: str | None = None) -> Any:
+        """A call's whole result as JSON, however large."""
+        state = State.fold(self.events(run_id, scope=scope))
+        outcomes = {c.id: c.outcome for m in state.family() for c in m.calls.values() if c.outcome}
+        if not (outcome := outcomes.get(call_id)):
+            raise UsageError(f"Run {run_id} has no finished call {call_id}; its result's findings list them.")
+        text = (
+            self._store.blob(self._key(run_id, scope), outcome.blob).decode()
+            if outcome.blob
+            else outcome.text
+        )
+        return json.loads(text) if outcome.is_json else text
+
+    def decide(
+        self,
+        run_id: str,
+        call_id: str,
+        allow: bool | None = None,
+        *,
+        result: Any = _NOTHING,
+        rerun: bool = False,
+        by: str | None = None,
+        note: str = "",
+        scope: str | None = None,
+    ) -> None:
+        """Record a decision on one waiting call. The run carries on when it is resumed."""
+        given = {
+            "allow": allow is True,
+            "deny": allow is False,
+            "result": result is not _NOTHING,
+            "rerun": rerun,
+        }
+        chosen: list[Any] = [name for name, is_given in given.items() if is_given]
+        with self._writing(run_id, scope) as writer:
+            waiting = {c.id: c.awaiting for m in writer.state.family() for c in m.open.values() if c.awaiting}
+            if not (awaiting := waiting.get(call_id)):
+                raise UsageError(
+                    f"Call {call_id} of run {run_id} is not waiting for a decision; "
+                    f"those that are: {choices(str(call_id), waiting)}."
+                )
+            valid, advice = _DECISIONS[awaiting.reason]
+            if len(chosen) != 1 or chosen[0] not in valid:
+                raise UsageError(f"Call {call_id} {advice}.")
+            data = None if result is _NOTHING else to_json(result)
+            decided = Decided(call=call_id, decision=chosen[0], result=data, by=by or _user(), note=note)
+            writer.record(decided, awaiting.path)
+
+    def cancel(self, run_id: str, *, scope: str | None = None) -> None:
+        """Stop a live run within a second or so, once any write has ended; or a paused or crashed one now."""
+        summary = self._store.summary(key := self._key(run_id, scope))
+        if summary and summary.status == "running":
+            self._store.request_cancel(key)
+            summary = self._store.summary(key)
+        if summary and summary.status in ("paused", "crashed"):
+            with self._writing(run_id, scope) as writer:
+                ended: Ended | None = writer.state.ended
+                if not ended or ended.status is Status.PAUSED:
+                    writer.record(
+                        stopped(writer.state, Reason.CANCELLED, "It was cancelled; resume it to go on.")
+                    )
+
+    def delete(self, run_id: str, *, scope: str | None = None) -> None:
+        """Remove a run and all that it stored. A live run must be cancelled first."""
+        with self._holding(run_id, scope) as lease:
+            self._store.delete(lease)
+
+    def _key(self, run_id: str, scope: str | None) -> RunKey:
+        if not self._store.summary(key := RunKey(scope or "", run_id)):
+            raise UsageError(f"There is no run {run_id} in this store and scope; `earnest runs` lists them.")
+        return key
+
+    @contextmanager
+    def _holding(self, run_id: str, scope: str | None) -> Iterator[Lease]:
+        key, deadline = self._key(run_id, scope), time.monotonic() + _HANDOVER_SECONDS
+        while not (lease := self._store.claim(key)):
+            if time.monotonic() > deadline:
+                raise UsageError(f"Run {run_id} is still running; wait for it to pause or end, or cancel it.")
+            time.sleep(_POLL_SECONDS / 5)
+        try:
+            yield lease
+        finally:
+            self._store.release(lease)
+
+    @contextmanager
+    def _writing(self, run_id: str, scope: str | None) -> Iterator[Writer]:
+        with self._holding(run_id, scope) as lease:
+            writer = Writer(self._store, lease, State.fold(read_events(self._store, lease.key)))
+            with writer.clock.stopped():
+                yield writer
+            writer.commit_blocking()
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"

@@ -1,0 +1,41 @@
+"""The loop. Every pattern is a setting of it, and what comes next is a pure function of the state."""
+
+from collections.abc import Awaitable, Callable
+
+from earnest.act.steps import advance
+from earnest.act.turn import act
+from earnest.core.settings import Settings
+from earnest.core.state import State
+from earnest.reflect.critic import consult_critic
+from earnest.reflect.refinement import refine
+from earnest.reflect.review import finish, review
+from earnest.reflect.rules import apply_repeat_rule, critic_subject
+from earnest.run import Run
+from earnest.think.planner import make_plan
+from earnest.think.turn import think
+
+Move = Callable[[Run], Awaitable[None]]
+
+
+def next_move(state: State, settings: Settings) -> Move:
+    if state.open:
+        return act
+    if state.repeats.alarm:
+        return apply_repeat_rule
+    if critic_subject(state, settings):
+        return consult_critic
+    if draft := state.draft:
+        if not draft.review:
+            return review
+        return refine if settings.refine and draft.is_sound and not draft.critique else finish
+    if settings.plan and not state.progress.plan.steps:
+        return make_plan
+    return advance if state.progress.active else think
+
+
+async def drive(run: Run) -> None:
+    """Each move journals at least one event, so a run can stop after any of them and carry on elsewhere."""
+    while not run.state.ended and not run.control.cancels and run.time_left > 0:
+        await next_move(run.state, run.settings)(run)
+        if run.control.keep_pace:
+            await run.control.keep_pace()

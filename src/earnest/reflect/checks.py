@@ -1,0 +1,54 @@
+"""Running users' checks. Only `True` passes; a verdict that cannot be read is unknown, never a pass."""
+
+from functools import partial
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from earnest.calling import call
+from earnest.core.events import Check
+from earnest.core.parsing import first_object, unfenced
+from earnest.core.schema import problems
+from earnest.core.tool import Tool
+from earnest.core.values import clip, head_and_tail
+from earnest.run import Run
+
+
+async def run_check(run: Run, check: Tool, answer: Any) -> Check:
+    arguments = {parameter.name: answer for parameter in check.signature.parameters[:1]}
+    context = partial(run.context, f"{check.name} {len(run.state.drafts)}")
+    try:
+        said = await call(check.signature.bind(arguments, context))
+    except AssertionError as error:
+        said = str(error) or False
+    except Exception as error:
+        message = (
+            f"The check {check.name} raised {clip(repr(error), 300)}; mend it, or have it return a sentence."
+        )
+        return Check(name=check.name, verdict="unknown", message=message)
+    if type(said).__name__ in ("bool", "bool_"):  # NumPy has a bool of its own.
+        message = "" if said else f"The answer did not pass the check {check.name}."
+        return Check(name=check.name, verdict="pass" if said else "fail", message=message)
+    if isinstance(said, str) and said.strip():
+        return Check(name=check.name, verdict="fail", message=head_and_tail(said.strip(), 6000))
+    message = (
+        f"The check {check.name} returned {clip(repr(said), 60)}; have it return True, False or a sentence."
+    )
+    return Check(name=check.name, verdict="unknown", message=message)
+
+
+def typed(output: TypeAdapter[Any], text: str) -> Any:
+    """A draft as the output type. Raises ValueError with the fault."""
+    try:
+        return output.validate_json(unfenced(text))
+    except ValidationError as error:
+        if error.errors()[0]["type"] != "json_invalid":
+            raise ValueError(problems(error)) from error
+    try:
+        return output.validate_python(text)
+    except ValidationError:
+        data = first_object(text)
+    try:
+        return output.validate_python(data)
+    except ValidationError as error:
+        raise ValueError(problems(error)) from error

@@ -1,0 +1,159 @@
+"""One process's turn at a run: taking the lease, holding the deadline, and handing back the result."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from earnest import opening
+from earnest.calling import call
+from earnest.core.errors import UsageError
+from earnest.core.events import Ended
+from earnest.core.limits import Limits
+from earnest.core.outcome import over_limit, result_of, stopped
+from earnest.core.result import Reason, Result
+from earnest.core.secrets import Redactor
+from earnest.core.settings import Settings
+from earnest.core.state import State
+from earnest.core.store import LEASE_SECONDS, Fenced, Lease, RunKey, Store, StoreError
+from earnest.core.tool import WRITES
+from earnest.loop import drive
+from earnest.opening import Job
+from earnest.reflect.checks import typed
+from earnest.run import Control, Run
+from earnest.writer import Writer, off_loop, read_events
+
+HEARTBEAT_SECONDS = LEASE_SECONDS / 10
+CANCELLED = "It was cancelled; resume it to go on."
+MakeDeps = Callable[[str | None, Mapping[str, Any]], Any]
+
+
+@dataclass
+class Session:
+    settings: Settings
+    limits: Limits
+    make_deps: MakeDeps | None
+    store: Store
+    key: RunKey
+    job: Job
+    control: Control
+
+    async def result(self) -> Result:
+        """If the caller's task is cancelled, the run is first stopped in good order."""
+        work = asyncio.ensure_future(self._hold())
+        cancelled = None
+        while not work.done():
+            try:
+                await asyncio.wait([work])
+            except asyncio.CancelledError as error:
+                cancelled = error
+                self.control.cancel()
+        if cancelled:
+            work.cancelled() or work.exception()
+            raise cancelled
+        return work.result()
+
+    async def _hold(self) -> Result:
+        has_waited = False
+        while not (lease := await off_loop(self.store, self.store.claim, self.key)):
+            if (not has_waited or self.control.cancels) and (state := await self._load()):
+                if self.control.cancels:
+                    detail = "The wait was cancelled; another process is still running it."
+                    return self._result(state, stopped(state, Reason.CANCELLED, detail))
+                has_waited = not state.ended
+            await asyncio.sleep(0.1)
+        try:
+            state = await self._load()
+            if state and state.ended and (has_waited or opening.is_settled(state, self.settings, self.job)):
+                return self._result(state, state.ended)
+            return await self._work(lease, state)
+        finally:
+            with suppress(StoreError):
+                await off_loop(self.store, self.store.release, lease)
+
+    async def _load(self) -> State | None:
+        if not (events := await off_loop(self.store, read_events, self.store, self.key)):
+            return None
+        state = State.fold(events)
+        opening.check_same_job(self.key.run_id, state, self.job, Redactor(self.key.run_id).hide_in)
+        return state
+
+    async def _work(self, lease: Lease, state: State | None) -> Result:
+        job, run_id = self.job, self.key.run_id
+        if not state and job.task is None:
+            raise UsageError(f"There is no run {run_id} in this store and scope; `earnest runs` lists them.")
+        run = Run(self.settings, Writer(self.store, lease, state), self.control, job.deps, job.inputs)
+        run.writer.on_event = self.control.on_event or run.writer.on_event
+        labels = state.started.labels if state else job.labels
+        limits = (state.ledger.limits if state else self.limits).updated(job.limits)
+        opening.check_priced(self.settings, limits, labels)
+        if job.task is None:
+            run.inputs = await opening.stored_inputs(run)
+        if job.deps is None and (make_deps := self.make_deps):
+            run.deps = await call(lambda: make_deps(self.key.scope or None, labels))
+        events = (
+            opening.resumption(run_id, state, self.settings, limits)
+            if state
+            else [opening.started(run, job, limits)]
+        )
+        try:
+            await run.emit(*events)
+            await self._supervise(run)
+        except StoreError as error:
+            what = (
+                "Another process has taken it over"
+                if isinstance(error, Fenced)
+                else "It stopped before its next effect"
+            )
+            return self._result(run.state, stopped(run.state, Reason.JOURNAL, f"{what}: {error}"))
+        assert run.state.ended
+        return self._result(run.state, run.state.ended)
+
+    async def _supervise(self, run: Run) -> None:
+        """Drive the run while renewing its lease. The deadline cuts off anything; a cancel lets a write end."""
+        loop, control, woken = asyncio.get_running_loop(), self.control, asyncio.Event()
+        control.wake = lambda: loop.is_closed() or loop.call_soon_threadsafe(woken.set)
+        work = asyncio.ensure_future(drive(run))
+        work.add_done_callback(lambda _: woken.set())
+        renewed = time.monotonic()
+        try:
+            while not work.done() and run.time_left > 0 and control.cancels <= _is_writing(run.state):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(
+                        min(0.05 if control.cancels else HEARTBEAT_SECONDS, run.time_left)
+                    ):
+                        await woken.wait()
+                woken.clear()
+                if time.monotonic() - renewed >= HEARTBEAT_SECONDS:
+                    renewed = time.monotonic()
+                    if await off_loop(self.store, self.store.renew, run.writer.lease) and not control.cancels:
+                        control.cancel()
+        finally:
+            work.cancel()
+            await asyncio.wait([work])
+        if not work.cancelled():
+            work.result()
+        if run.state.ended:
+            await run.writer.commit()
+        elif control.cancels:
+            await run.emit(stopped(run.state, Reason.CANCELLED, CANCELLED))
+        else:
+            await run.emit(over_limit(run.state, Reason.TIME))
+
+    def _result(self, state: State, ended: Ended) -> Result:
+        output = None
+        if self.settings.output and ended.output is not None:
+            try:
+                output = typed(self.settings.output, ended.answer)
+            except ValueError as error:
+                raise UsageError(
+                    f"The answer of run {self.key.run_id} does not fit this agent's output type ({error}); "
+                    "use the type that it was run with, or a new run_id."
+                ) from error
+        return result_of(self.key.run_id, state, ended, output)
+
+
+def _is_writing(state: State) -> bool:
+    return any(call.in_flight and call.effect in WRITES for m in state.family() for call in m.open.values())

@@ -1,0 +1,97 @@
+"""One turn of the thinking model."""
+
+from functools import partial
+
+from earnest.ask import ask, choose
+from earnest.ask.reserve import input_room, system_tokens, tool_tokens
+from earnest.core import builtins
+from earnest.core.events import Noted
+from earnest.core.model import Request
+from earnest.core.outcome import over_limit, stopped
+from earnest.core.result import Reason
+from earnest.core.values import clip
+from earnest.run import Run
+from earnest.think.prompts import action_schema, acts_in_json, system_prompt
+from earnest.think.replies import interpret
+from earnest.think.transcript import Transcript, joined
+from earnest.think.window import compact, compaction
+
+RESTATE_EVERY = 25
+LOW_SHARE = 0.2
+
+
+async def think(run: Run) -> None:
+    state, settings = run.state, run.settings
+    choice = await choose(run, settings.models)
+    model = choice.model
+    transcript = Transcript(run, model)
+    await transcript.load_files()
+    concludes = state.turns[-1].concludes
+    if state.ledger.steps_left <= 0 and not concludes:
+        return await run.emit(over_limit(state, Reason.STEPS))
+    if reminder := _reminder(run):
+        return await run.emit(reminder)
+
+    system, schema = system_prompt(settings, model), settings.output_schema
+    as_action = acts_in_json(settings, model) and not concludes
+    tools = [*settings.tools.values(), builtins.give_up]
+    # A native tool list must never change, or caches miss. A JSON schema is no part of the prompt.
+    if state.has_handles or transcript.cuts_inputs or (settings.tools and model.tool_mode == "native"):
+        tools.append(builtins.read_result)
+    if as_action:
+        schema = action_schema(settings, model, tools, may_answer=_may_answer(run))
+    specs = [tool.spec for tool in tools] if model.tool_mode == "native" else []
+
+    opening = transcript.opening(state.compacted)
+    turns = transcript.turns(state.compacted, state.compacted_turns)
+    window = {
+        "system": system_tokens(system),
+        "tools": tool_tokens(specs),
+        "memory": 0,
+        "history": opening.tokens,
+    }
+    if compacted := compaction(state, transcript, turns, input_room(run, model) - sum(window.values())):
+        return await compact(run, compacted)
+    window["results"] = sum(turn.result_tokens for turn in turns)
+    window["history"] += sum(turn.tokens for turn in turns) - window["results"]
+
+    purpose = "refine" if any(draft.critique for draft in state.drafts) else settings.purpose
+    return await ask(
+        run,
+        choice,
+        Request(system, joined([opening, *turns]), specs, schema, model.max_output, purpose),
+        read=partial(interpret, run, as_action=as_action),
+        otherwise=lambda detail: [stopped(state, Reason.MODEL, detail)],
+        window=window,
+        streams=not as_action,
+    )
+
+
+def _may_answer(run: Run) -> bool:
+    """An answer that rests on nothing would be refused, so it is not offered. Giving up always is."""
+    state, settings = run.state, run.settings
+    return bool(state.calls or state.started.inputs or settings.evidence != "full")
+
+
+def _reminder(run: Run) -> Noted | None:
+    state, ledger = run.state, run.state.ledger
+    turns, limits = len(state.turns) - 1, ledger.limits
+    if not turns or state.turns[-1].concludes:
+        return None
+    shares_left = (
+        1 - ledger.total.tokens / max(limits.tokens, 1),
+        run.time_left / max(limits.seconds, 0.001),
+    )
+    is_low = (
+        ledger.steps_left <= min(3, max(1, limits.steps * LOW_SHARE))
+        or min(shares_left) < LOW_SHARE
+        or ledger.total.usd > (1 - LOW_SHARE) * (ledger.usd_cap or float("inf"))
+    )
+    if is_low and "low_budget" not in ledger.noted:
+        message = (
+            "Your budget is nearly used up. Finish now with what you have, or give up and say what is left."
+        )
+        return Noted(topic="low_budget", message=message, to="model")
+    if turns % RESTATE_EVERY == 0 and (topic := f"task{run.path}/{turns}") not in ledger.noted:
+        return Noted(topic=topic, message=f"The task is still: {clip(state.started.task, 600)}", to="model")
+    return None
