@@ -109,6 +109,8 @@ def test_a_doubt_names_the_option_that_settles_it(tmp_path, cells, option, large
     [
         ("x;y\n1.234;0,5\n", 1234),
         ("x\n1,5\n2,25\n", 3.75),
+        ("x\n1,5\n2,25\n1,0\nn/a\n", 4.75),
+        ("Exported,2024-01-01\n\nitem,x\nnut,1\n", 1),
         (",x\na,1\nb,2\n", 3),
         ("name,x\nAda,n/a\nBo,2\n", 2),
         ("x,y\n9007199254740993,a\n2,b\n", 9007199254740995),
@@ -174,6 +176,16 @@ def test_a_file_with_no_header_keeps_its_first_row(tmp_path):
 def test_years_and_repeats_can_name_columns_and_codes_keep_their_zeros(tmp_path):
     kit = saved(tmp_path, "zip,2023,2023\n01234,1,2\n")
     assert kit.find_rows()["found"] == [{"zip": "01234", "2023": 1, "2023_3": 2}]
+
+
+@pytest.mark.parametrize("cells", [["Smith, J", "Doe", "Roe"], ["1.2.10", "1.3.11"]])
+def test_text_that_looks_like_more_stays_text(tmp_path, cells):
+    assert saved(tmp_path, "\n".join(["x", *cells])).find_rows()["found"] == [{"x": cell} for cell in cells]
+
+
+def test_a_sum_that_overflows_is_no_figure(tmp_path):
+    with pytest.raises(ToolError, match="overflows"):
+        saved(tmp_path, "x\n1e308\n1e308\n").aggregate("x", "sum")
 
 
 def test_units_are_given_and_a_mix_is_named(tmp_path):

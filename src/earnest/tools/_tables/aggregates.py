@@ -1,5 +1,6 @@
 """One figure from a column: over a selection, or for each group in it."""
 
+import math
 from typing import Any, Literal
 
 from earnest.core.errors import ToolError
@@ -129,6 +130,10 @@ class Measure:
         return place if any(place.values()) else {"line": line}
 
     def _plain(self, value: Any) -> Any:
+        if isinstance(value, float) and not math.isfinite(value):
+            raise ToolError(
+                f"The {self._operation} of {self._column.name} overflows; filter out huge values."
+            )
         return plain(value, 10 if self._operation in ("mean", "std") else 15)
 
     def _too_few(self) -> ToolError:

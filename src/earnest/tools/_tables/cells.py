@@ -1,4 +1,4 @@
-"""How people spell numbers, dates and gaps. The patterns are read by both Python and DuckDB."""
+"""How people spell numbers, dates and gaps. DuckDB reads the number patterns too."""
 
 import json
 import re
@@ -20,7 +20,8 @@ NUMBER = {".": re.compile(_number(".", ","), re.ASCII), ",": re.compile(_number(
 
 _TIME = r"(,?[ T]\d\d?:\d\d.*)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-SHORT_DATE = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d){_TIME}")
+_VERSION = r"(?:\d\.\d\d?|\d\d\.\d)\.\d\d$"
+SHORT_DATE = re.compile(rf"(?!{_VERSION})(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d){_TIME}")
 """A date whose order the spelling does not tell."""
 _DATE = re.compile(
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}|\d{{4}}-(0\d|1[0-2])"

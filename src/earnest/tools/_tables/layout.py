@@ -80,6 +80,9 @@ def _header(start: list[Row], notes: Notes) -> tuple[int, bool]:
         and not (len(cells) <= 2 and re.match(r"# |.*:$", cells[0]))
         and not (len(cells) == 2 < width and has_figures[place] and not all(has_figures[place:]))
     ] or [0]
+    named = next((place for place in wide if not has_figures[place]), 0)
+    if named and start[named][0] > start[named - 1][0] + 1 and max(map(len, filled[:named])) <= 2:
+        wide = wide[wide.index(named) :]  # Pairs such as a label and a date, set off by an empty line.
     data = next((place for place in wide if has_figures[place]), None)
     labels = [place for place in wide if data is not None and place < data][:3]
     # Of rows of group names, column names and units, the column names are the most varied.

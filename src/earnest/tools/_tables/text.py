@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from earnest.tools._tables.cells import as_cell, is_number
+from earnest.tools._tables.cells import GAP, as_cell, is_number
 from earnest.tools._tables.notes import Notes
 from earnest.tools._tables.options import Options, Unreadable
 
@@ -78,7 +78,7 @@ def find_separator(start: list[str]) -> str:
     """The one that gives most lines the same number of cells. A comma, being in numbers too, loses ties."""
     if start and (declared := re.match(r'"?sep=(.)', start[0])):
         return declared[1]
-    if start and "," not in start[0] and all(is_number(line) for line in start[1:]):
+    if start and "," not in start[0] and all(is_number(line) or GAP.fullmatch(line) for line in start[1:]):
         return ";" if ";" in start[0] else "\t"  # One column, whose commas belong to its numbers.
 
     def agreement(separator: str) -> int:
@@ -87,7 +87,8 @@ def find_separator(start: list[str]) -> str:
         return max((lines for count, lines in counts.items() if count), default=0)
 
     best = max("\t;|,", key=agreement)
-    return best if agreement(best) > 1 or best in "".join(start[:1]) else ","
+    is_regular = agreement(best) > (1 if best in "".join(start[-1:]) else len(start) / 2)
+    return best if is_regular or best in "".join(start[:1]) else "\t"
 
 
 def delimited(source: Iterator[str], separator: str) -> Iterator[Row]:
