@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from earnest import Agent
 from earnest.core.errors import ToolError, UsageError
-from earnest.tools import tables
+from earnest.testing import ScriptedModel, call
+from earnest.tools import calculator, tables
 from tests.support.tables import opened, saved, where
 
 SALES = """date,region,units,price
@@ -257,3 +259,22 @@ def test_no_scratch_files_outlive_the_tools(tmp_path, monkeypatch):
 def test_a_callers_mistake_is_refused_at_once(paths, options, cause):
     with pytest.raises(UsageError, match=cause):
         tables(*paths, **options)
+
+
+@pytest.mark.parametrize("tool_mode", ["native", "json"])
+def test_an_agent_recovers_from_a_wrong_column_and_its_answer_traces(sales, tool_mode):
+    model = ScriptedModel(
+        call("aggregate", column="unit", operation="sum"),
+        call("breakdown", column="units", operation="sum", where=where(("date", "=", 2024))),
+        call("calculator", expression="25 * 1.1"),
+        "In 2024, 25 units were sold, which would grow to 27.5.",
+        tool_mode=tool_mode,
+    )
+    result = Agent(model, tools=[vars(sales).values(), calculator]).run("What are 2024's units times 1.1?")
+    assert result.status == "answered"
+    assert "did you mean units" in model.requests[1].messages[-1].text
+
+
+def test_an_agent_that_misquotes_a_table_is_not_ok(sales):
+    model = ScriptedModel(call("aggregate", column="units", operation="sum"), "It is 62.5.", repeat=True)
+    assert Agent(model, tools=vars(sales).values()).run("How many units?").reason == "untraced"
