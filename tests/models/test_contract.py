@@ -70,7 +70,8 @@ def test_a_reply_can_be_sent_back_as_history(model, target):
     assert "Ada" in ask(chosen, replace(first, messages=history)).text
 
 
-@everywhere
+# llama.cpp ignores a schema that comes by the other two protocols.
+@pytest.mark.parametrize("target", [*PROVIDERS, LLAMA[0], LIVE])
 def test_a_reply_follows_a_schema(model, target):
     schema = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
     question = f"What is the capital of France? Reply with only JSON that fits {json.dumps(schema)}"

@@ -12,7 +12,7 @@ from earnest.models.media import PDF, base64
 from earnest.models.sdk import SdkModel
 from earnest.models.settings import environment
 from earnest.models.strict import strict
-from earnest.models.wire import Json, count, decode, string, table, tables
+from earnest.models.wire import Json, count, decode, same_text, string, table, tables
 
 _THINKING = ("thinking", "redacted_thinking")
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "pause_turn")
@@ -94,7 +94,7 @@ class AnthropicModel(SdkModel):
         stored = [] if message.stale else tables(self._native(message).get("content"))
         if not stored or not (content or calls):
             return content + calls
-        if len(_of(stored, "tool_use")) != len(calls) or _text(stored).strip() != message.text.strip():
+        if len(_of(stored, "tool_use")) != len(calls) or not same_text(_text(stored), message.text):
             return _of(stored, *_THINKING) + content + calls
         # The runtime may have mended a call's id or arguments, and its version is the one answered.
         mended = iter(calls)

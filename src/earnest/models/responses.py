@@ -10,7 +10,7 @@ from earnest.models.faults import Fault, Refused
 from earnest.models.media import PDF, data_url
 from earnest.models.sdk import SdkModel
 from earnest.models.strict import strict
-from earnest.models.wire import Json, count, string, table, tables
+from earnest.models.wire import Json, count, same_text, string, table, tables
 
 
 class ResponsesModel(SdkModel):
@@ -33,6 +33,12 @@ class ResponsesModel(SdkModel):
 
     def _build_client(self, sdk: Any, **options: Any) -> Any:
         return sdk.AsyncOpenAI(api_key=self._key, **options)
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        reply = await super().complete(request, on_text)
+        # llama.cpp reports a response that the cap cut short as completed.
+        is_cut = reply.finish == "stop" and reply.tokens.output == self._cap(request)
+        return reply.model_copy(update={"finish": "length"}) if is_cut else reply
 
     def _body(self, request: Request, stream: bool) -> Json:
         body: Json = {"model": self.model, "max_output_tokens": self._cap(request), **self._history(request)}
@@ -77,9 +83,7 @@ class ResponsesModel(SdkModel):
             for call in message.calls
         ]
         output = tables(self._native(message).get("output"))
-        same = (
-            len(_of(output, "function_call")) == len(calls) and _text(output).strip() == message.text.strip()
-        )
+        same = len(_of(output, "function_call")) == len(calls) and same_text(_text(output), message.text)
         if output and same and not message.stale:
             # The runtime may have mended a call's id or arguments, and its version is the one answered.
             mended = iter(calls)

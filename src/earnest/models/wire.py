@@ -41,6 +41,11 @@ def string(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None else encode(value).decode()
 
 
+def same_text(one: str, other: str) -> bool:
+    """Whether two texts differ in no more than outer spaces, or the layout of their JSON."""
+    return one.strip() == other.strip() or bool(decode(one) == decode(other))
+
+
 def count(value: Any) -> int:
     """A number of tokens, or zero if the value is none."""
     try:
