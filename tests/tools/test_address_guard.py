@@ -3,7 +3,7 @@
 import httpx2
 import pytest
 
-from earnest.core.errors import ToolError, UsageError
+from earnest import ToolError, UsageError
 from earnest.tools._web.guard import Guard
 
 PUBLIC = ["93.184.216.34", "172.32.0.1", "2606:2800:220:1::1", "::ffff:93.184.216.34", "64:ff9b::5db8:d822"]

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from earnest.core.errors import ToolError
+from earnest import ToolError
 from earnest.tools import fetch_url
 from tests.support.website import website
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earnest.core.errors import ToolError, UsageError
+from earnest import ToolError, UsageError
 from earnest.core.similarity import fuse, meaning_similarity
 from earnest.tools import knowledge
 

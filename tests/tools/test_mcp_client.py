@@ -12,8 +12,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from earnest.core.errors import ToolError, UsageError
-from earnest.core.files import File
+from earnest import Agent, File, ToolError, UsageError, testing
 from earnest.core.tool import collect
 from earnest.tools import mcp
 from tests.support import mcp_server
@@ -94,6 +93,19 @@ def test_a_server_that_dies_in_a_call_fails_with_its_stderr_and_restarts_without
         call(tools, "t__crash", log=str(log))
     assert len(str(caught.value)) < 800
     assert call(tools, "t__add", a=1, b=1) == "2"
+    assert log.read_text() == "written\n"
+
+
+def test_an_agent_pauses_on_a_write_whose_server_died_and_before_a_destructive_call(tools, tmp_path):
+    log = tmp_path / "log"
+    script = testing.ScriptedModel(
+        testing.call("t__add", a=2, b=3), testing.call("t__crash", log=str(log)), testing.call("t__wipe")
+    )
+    agent = Agent(script, tools)
+    crashed, wiping = agent.run("Add, then write."), agent.run("Wipe it.")
+    assert [finding.result for finding in crashed.findings] == ["5"]
+    assert (crashed.reason, wiping.reason) == ("unknown_outcome", "approval")
+    assert "disk on fire" in crashed.pending[0].detail
     assert log.read_text() == "written\n"
 
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from earnest.core.errors import ToolError, UsageError
+from earnest import ToolError, UsageError
 from earnest.tools import web_search
 from tests.support.website import website
 

@@ -1,0 +1,107 @@
+"""`earnest mcp`: an agent as a tool for other programs, over stdio."""
+
+import asyncio
+import re
+from collections.abc import Coroutine
+from importlib.metadata import version
+from itertools import count
+from typing import Any
+
+import click
+
+from earnest.cli.conduct import where_flags
+from earnest.cli.launch import Launch, agent_flags, take_limits
+from earnest.core.errors import UsageError, require
+from earnest.core.events import Started
+from earnest.core.files import digest
+from earnest.core.limits import Limits
+from earnest.core.result import Result, Status
+from earnest.core.store import StoreError
+from earnest.core.values import call_text, dumps
+
+_SERVER_LABEL = "earnest.mcp"
+_PROGRESS_SECONDS = 5
+# The findings stay in the journal: they are long, and the operator may not mean to share them.
+_SHARED = {"run_id", "ok", "status", "reason", "detail", "answer", "output", "effects", "pending", "usage"}
+
+
+@click.command()
+@click.option("--name", default="run", help="The name of the tool that does a task. Default: run.")
+@click.option("--description", default="Have an agent do a task.", help="What callers are told it is for.")
+@agent_flags
+def command(name: str, description: str, **flags: Any) -> None:
+    """Serve an agent to other programs, as an MCP server on standard input and output.
+
+    A caller can start and resume runs. Only a person can approve a call, with earnest approve or earnest ui.
+    """
+    require("mcp", "mcp")
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) or name == "resume":
+        raise UsageError("Give --name up to 64 letters, digits, _ or -, other than resume.")
+    limits = take_limits(flags)
+    _serve(Launch(flags), limits, name, description)
+
+
+def _serve(launch: Launch, limits: Limits, name: str, description: str) -> None:
+    from mcp.server.mcpserver import Context, MCPServer
+    from mcp.types import CallToolResult, TextContent
+
+    agent, scope = launch.build(), launch.flags["scope"]
+    identity = digest(dumps(launch.labels, canonical=True).encode())[:12]
+    server = MCPServer("earnest", version=version("earnest"), log_level="WARNING")
+
+    async def reply(work: Coroutine[Any, Any, Result], ctx: Context) -> CallToolResult:
+        try:
+            result = await _with_progress(work, ctx)
+        except (UsageError, StoreError) as error:
+            return CallToolResult(content=[TextContent(text=str(error))], is_error=True)
+        return CallToolResult(
+            content=[TextContent(text=_report(result, where_flags(launch.flags["store"], scope)))],
+            structured_content=result.model_dump(mode="json", include=_SHARED),
+            is_error=not result.ok,
+        )
+
+    async def resume_own(run_id: str) -> Result:
+        started = (await asyncio.to_thread(agent.journal.events, run_id, scope=scope))[0]
+        if not isinstance(started, Started) or started.labels.get(_SERVER_LABEL) != identity:
+            raise UsageError(f"Run {run_id} was not started by this server; a person can use earnest resume.")
+        return await agent.aresume(run_id, scope=scope)
+
+    @server.tool(name, description=f"{description} Rely on its answer only if the result is ok.")
+    async def run(task: str, ctx: Context) -> CallToolResult:
+        labels = launch.labels | {_SERVER_LABEL: identity}
+        return await reply(agent.arun(task, scope=scope, labels=labels, limits=limits), ctx)
+
+    @server.tool(description="Carry on a stopped run, or a paused one once a person has decided.")
+    async def resume(run_id: str, ctx: Context) -> CallToolResult:
+        return await reply(resume_own(run_id), ctx)
+
+    server.run()
+
+
+async def _with_progress(work: Coroutine[Any, Any, Result], ctx: Any) -> Result:
+    """Signs of life keep a client from timing out on a long run."""
+    task, ticks = asyncio.ensure_future(work), count(_PROGRESS_SECONDS, _PROGRESS_SECONDS)
+    try:
+        while not (await asyncio.wait([task], timeout=_PROGRESS_SECONDS))[0]:
+            await ctx.report_progress(next(ticks))
+        return task.result()
+    finally:
+        import anyio
+
+        # The SDK cancels again at every await, and a run that is cancelled twice does not wait for a write.
+        with anyio.CancelScope(shield=True):
+            task.cancel()
+            await asyncio.wait([task])
+
+
+def _report(result: Result, where: str) -> str:
+    """The status comes first, for callers that read only the text."""
+    status = f"{result.status} ({result.reason})" if result.reason else result.status
+    lines = [f"Run {result.run_id} is {'ok' if result.ok else 'NOT ok'}: {status}. {result.detail}"]
+    lines += [f"Done: {call_text(effect.tool, effect.arguments)}" for effect in result.effects]
+    lines += [f"Waiting ({call.reason}): {call_text(call.tool, call.arguments)}" for call in result.pending]
+    if result.status is Status.PAUSED:
+        lines.append(f"Ask a person to decide (earnest show {result.run_id}{where}), and then call resume.")
+    if result.answer:
+        lines.append(f"{'Answer' if result.ok else 'Not to be relied on'}: {result.answer}")
+    return "\n".join(lines)
