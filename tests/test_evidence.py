@@ -214,6 +214,12 @@ def test_hidden_wrong_or_ungrounded_arithmetic_is_untraced(draft, expected):
     assert untraced(draft, "120; 45") == expected
 
 
+def test_a_total_is_derived_only_over_the_records_that_are_named():
+    orders = json.dumps([{"id": f"ORD-{n}", "usd": usd} for n, usd in enumerate([30, 41, 58], 1)])
+    assert statuses("ORD-1 and ORD-2 come to $71", orders)["$71"] == "derived"
+    assert untraced("ORD-1 and ORD-3 come to $71", orders) == ["$71"]
+
+
 def test_writing_and_rereading_does_not_vouch():
     write, read = call("saved", text="Revenue was 4217 on 2031-01-05"), call("$4,217.00; Jan 5, 2031; 88")
     assert untraced("4217, 2031-01-05, 88", write, read) == ["4217", "2031-01-05"]

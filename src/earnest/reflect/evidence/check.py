@@ -22,6 +22,8 @@ def trace(text: str, sources: Sequence[Source]) -> list[Claim]:
         for figure in figures
         if not origins[figure.start] and listed.intersection(figure.keys)
     }
+    totals = vouched.totals({mention.keys[0] for mention in mentions if mention.kind == "id"})
+    workings |= {each.start: how for each in figures if (how := totals.get(each.amounts[0].value))}
     grounded = {n for n, figure in enumerate(figures) if origins[figure.start] or figure.start in workings}
     derived, constant_places = derive(plain, figures, grounded)
     workings |= {figures[n].start: how for n, how in derived.items()}

@@ -8,6 +8,7 @@ from earnest.reflect.evidence.arithmetic import is_factor
 from earnest.reflect.evidence.index import Index
 from earnest.reflect.evidence.mention import Mention
 from earnest.reflect.evidence.reading import read_source
+from earnest.reflect.evidence.totals import addends
 
 _GIVEN = ("task", "instructions", "inputs")
 _MOST_SEARCHES = 8
@@ -31,6 +32,16 @@ class Vouched:
         if rank is None and mention.amounts and is_factor(mention, text):  # 1.08, for a known 8%
             rank = self._known.rank(f"factor:{mention.amounts[0].value:.6g}")
         return None if rank is None else self._by_rank[rank]
+
+    def totals(self, named: set[str]) -> dict[float, str]:
+        """The working for each total, to the cent, over the records that have these ids."""
+        return {
+            abs(round(sum(map(float, column)), 2)): " + ".join(column)
+            for source in self._by_rank.values()
+            if named and source.id not in self._tainted
+            for column in addends(source.text, named)
+            if all(self._known.rank(abs(float(value))) is not None for value in column)
+        }
 
     def _admit(self, source: Source) -> list[str | float]:
         arguments = read_arguments(source.fed)
