@@ -112,7 +112,7 @@ class Session:
         return self._result(run.state, run.state.ended)
 
     async def _supervise(self, run: Run) -> None:
-        """Drive the run while renewing its lease. The deadline cuts off anything; a cancel lets a write end."""
+        """Drive the run and renew its lease. The deadline cuts off anything; a cancel lets a write end."""
         loop, control, woken = asyncio.get_running_loop(), self.control, asyncio.Event()
         control.wake = lambda: loop.is_closed() or loop.call_soon_threadsafe(woken.set)
         work = asyncio.ensure_future(drive(run))

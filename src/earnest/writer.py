@@ -131,4 +131,4 @@ def _must_outlast_a_power_cut(event: Event) -> bool:
 
 @cache
 def _warn_once(message: str) -> None:
-    logging.getLogger("earnest").warning(message)
+    logging.getLogger("earnest.run").warning(message)

@@ -182,7 +182,9 @@ class State:
             call, len(self.turns) - 1, signature(call.tool, call.arguments), offer.effect if offer else None
         )
         opened.after = tuple(
-            value[1:] for value in call.arguments.values() if isinstance(value, str) and value[:1] == "@"
+            value.lstrip("@")
+            for value in call.arguments.values()
+            if isinstance(value, str) and value.lstrip("@") in self.calls
         )
         self.calls[call.id] = self.open[call.id] = opened
         self.turns[-1].calls.append(opened)

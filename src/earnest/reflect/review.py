@@ -1,5 +1,8 @@
 """Reviewing a draft in code, and ending the run with the status that its best draft earned."""
 
+from functools import partial
+
+from earnest.calling import in_thread
 from earnest.core.claims import Claim
 from earnest.core.events import Check, Ended, Reviewed
 from earnest.core.history import Draft
@@ -26,7 +29,7 @@ async def review(run: Run) -> None:
             checks = [Check(name="output", verdict="fail", message=message)]
     output = to_json(answer) if settings.output and not checks else None
     checks = checks or [await run_check(run, check, answer) for check in settings.checks]
-    claims = claims_in(run, draft.text)
+    claims = await claims_in(run, draft.text)
     status, reason, detail = standing(run, claims, checks)
     await run.emit(
         Reviewed(
@@ -42,14 +45,14 @@ async def review(run: Run) -> None:
     )
 
 
-def claims_in(run: Run, text: str) -> list[Claim]:
+async def claims_in(run: Run, text: str) -> list[Claim]:
     state = run.state
     if not (run.settings.tools or state.started.inputs):
         return []
     # A fence would hide typed output, as code blocks hold no claims.
     inner = (unfenced(text) if run.settings.output else text)[:LONGEST_TRACED]
     shift = max(0, text.find(inner))
-    claims = trace(inner, sources(run))
+    claims = await in_thread(partial(trace, inner, sources(run)))
     return [
         claim.model_copy(update={"start": claim.start + shift, "end": claim.end + shift}) for claim in claims
     ]

@@ -11,7 +11,7 @@ from earnest.run import Run
 from earnest.think.transcript import Rendered, Transcript
 
 COMFORTABLE_CHARS = 120_000
-"""About 30,000 tokens. Past that, old results cost more than they help, whatever the window."""
+"""About 30,000 tokens. Past that, old results cost more than they help."""
 _WHOLE_SHARE, _MASKED_SHARE = 0.25, 0.15
 _SHORTEST_CUT = 200
 _PROSE_WORTH_SUMMARISING = 4000

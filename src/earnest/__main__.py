@@ -1,0 +1,3 @@
+from earnest.cli import main
+
+main(prog_name="earnest")

@@ -1,0 +1,78 @@
+"""Seeing a run through at a terminal: live steps, prompts for what waits, and the result."""
+
+import shlex
+import sys
+from contextlib import redirect_stdout
+from typing import Any, NoReturn
+
+import click
+
+from earnest.agent import Agent
+from earnest.blocking import Portal
+from earnest.cli.display import EXIT_CODES, Steps, show_result
+from earnest.cli.terminal import is_interactive, say
+from earnest.core.result import Pending, Result, Status
+from earnest.core.values import call_text
+from earnest.session import Session
+
+
+def conduct(agent: Agent, session: Session, *, yes: bool = False) -> Result:
+    """Run a session from `agent._start` or `agent._take_up`, asking at the terminal whenever it pauses.
+
+    With `yes`, every approval is given without asking.
+    """
+    steps, scope = Steps(), session.key.scope or None
+    while True:
+        session.control.on_event = steps
+        # What tools print must not mix with the answer.
+        with Portal(session.control) as portal, redirect_stdout(sys.stderr):
+            result = portal.wait(session.result)
+        if result.status is not Status.PAUSED:
+            return result
+        decided = False
+        for call in result.pending:
+            approved = {"allow": True, "note": "--yes"} if yes and call.reason == "approval" else None
+            if decision := approved or (_ask(call) if is_interactive() else None):
+                agent.journal.decide(result.run_id, call.id, scope=scope, **decision)
+                decided = True
+        if not decided:
+            return result
+        session = agent._take_up(result.run_id, scope=scope)
+
+
+def finish(result: Result, flags: dict[str, Any], *, as_json: bool) -> NoReturn:
+    """Show the result, and exit with its status's code."""
+    show_result(result, as_json=as_json, hint=where_flags(flags.get("store"), flags.get("scope")))
+    sys.exit(EXIT_CODES.get(result.status, 0))
+
+
+def where_flags(store: str | None, scope: str | None) -> str:
+    shown = "URL" if store and "://" in store else store
+    return "".join(
+        f" --{name} {shlex.quote(value)}" for name, value in (("store", shown), ("scope", scope)) if value
+    )
+
+
+def _ask(call: Pending) -> dict[str, Any] | None:
+    """A decision; or None, to leave the run paused."""
+
+    def prompt(text: str, **options: Any) -> str:
+        return str(click.prompt(text, err=True, **options))
+
+    say(
+        f"\n{call_text(call.tool, call.arguments, 100_000) if call.reason == 'approval' else call.detail}",
+        "yellow",
+    )
+    try:
+        if call.reason == "question":
+            answer = prompt("Your answer (empty to answer later)", default="", show_default=False)
+            return {"result": answer} if answer else None
+        if call.reason == "approval":
+            choice = prompt("Allow it?", type=click.Choice(["y", "n", "later"]), default="later")
+            return None if choice == "later" else {"allow": choice == "y"}
+        choice = prompt("Did it happen?", type=click.Choice(["y", "rerun", "later"]), default="later")
+        if choice == "y":
+            return {"result": prompt("Its result", default="done")}
+        return {"rerun": True} if choice == "rerun" else None
+    except click.Abort:
+        return None

@@ -1,0 +1,86 @@
+"""Loading users' Python: an agent by its name, or the tools in a file."""
+
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from earnest.agent import Agent
+from earnest.core.errors import UsageError, choices
+from earnest.core.tool import Tool
+
+
+def load_agent(reference: str) -> Agent:
+    """`module:name` or `file.py:name`, where the name is an Agent or a function that makes one."""
+    place, _, name = reference.rpartition(":")
+    if not place or not name:
+        raise UsageError(f"--agent is {reference!r}; write it as module:name or file.py:name.")
+    module = _load(place)
+    if not hasattr(module, name):
+        agents = [key for key, value in vars(module).items() if isinstance(value, Agent)]
+        raise UsageError(f"{place} has nothing called {name}; its agents are {choices(name, agents)}.")
+    found = getattr(module, name)
+    agent = _guarded(reference, found) if inspect.isfunction(found) else found
+    if not isinstance(agent, Agent):
+        raise UsageError(
+            f"{reference} is a {type(agent).__name__}; name an Agent, or a function that makes one."
+        )
+    return agent
+
+
+def load_tools(path: str) -> list[Callable[..., Any]]:
+    """The file's `__all__`, or else the public functions that it defines and the tools that it holds."""
+    module = _load(path)
+    if hasattr(module, "__all__"):
+        tools = [value for name in module.__all__ if callable(value := getattr(module, name))]
+    else:
+        public = [value for name, value in vars(module).items() if not name.startswith("_")]
+        tools = [value for value in public if isinstance(value, Tool) or _is_defined_in(module, value)]
+    if not tools:
+        raise UsageError(f"{path} has no public functions; define one whose name does not start with _.")
+    return list(dict.fromkeys(tools))
+
+
+def _is_defined_in(module: ModuleType, value: Any) -> bool:
+    return (
+        callable(value) and inspect.isfunction(inspect.unwrap(value)) and value.__module__ == module.__name__
+    )
+
+
+def _load(place: str) -> ModuleType:
+    path = Path(place)
+    if path.suffix != ".py" and not path.is_file():
+        sys.path.insert(0, os.getcwd())
+        return _guarded(place, lambda: importlib.import_module(place))  # type: ignore[no-any-return]
+    if not path.is_file() or path.suffix != ".py":
+        raise UsageError(f"There is no Python file {place}; check the path.")
+    sys.path.insert(0, str(path.resolve().parent))
+    name = path.stem
+    if (known := sys.modules.get(name)) and getattr(known, "__file__", None) == str(path.resolve()):
+        return known
+    name = f"{name}_" if known else name  # A file called json.py must not take the place of json.
+    spec = importlib.util.spec_from_file_location(name, path.resolve())
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader = spec.loader
+    _guarded(place, lambda: loader.exec_module(module))
+    return module
+
+
+def _guarded(place: str, load: Callable[[], Any]) -> Any:
+    try:
+        with redirect_stdout(sys.stderr):
+            return load()
+    except UsageError:
+        raise
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = "" if frame.filename.startswith("<") else f" at {Path(frame.filename).name}:{frame.lineno}"
+        raise UsageError(f"{place} cannot be loaded; mend {type(error).__name__}{where}: {error}") from error

@@ -1,0 +1,84 @@
+"""`earnest run` and `earnest resume`."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from earnest.cli.conduct import conduct, finish
+from earnest.cli.launch import (
+    Launch,
+    agent_flags,
+    json_flag,
+    limit_flags,
+    named_values,
+    store_flags,
+    take_limits,
+)
+from earnest.core.errors import UsageError
+from earnest.core.events import Started
+from earnest.core.files import File
+from earnest.journal import Journal
+
+
+@click.command()
+@click.argument("task")
+@agent_flags
+@click.option(
+    "--input", "inputs", multiple=True, metavar="NAME=VALUE", help="An input, for a plan or the model."
+)
+@click.option("--file", "files", multiple=True, metavar="FILE", help="An image or a PDF to show the model.")
+@click.option("--run-id", help="Name the run. Running it again with that name does not repeat its work.")
+@json_flag
+def command(
+    task: str,
+    inputs: tuple[str, ...],
+    files: tuple[str, ...],
+    run_id: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Do TASK, or with - the task on standard input. The agent has no tool that a flag does not give it."""
+    limits, launch = take_limits(flags), Launch(flags)
+    given = named_values(inputs, "--input")
+    given |= {f"file_{number}": File(path) for number, path in enumerate(files, 1)}
+    agent = launch.build()
+    session = agent._start(
+        sys.stdin.read() if task == "-" else task,
+        inputs=given,
+        scope=flags["scope"],
+        labels=launch.labels,
+        run_id=run_id,
+        limits=limits,
+    )
+    finish(conduct(agent, session), flags, as_json=as_json)
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN")
+@click.option("--agent", metavar="MODULE:NAME", help="The agent, for a run that was started from Python.")
+@click.option("--model", "-m", multiple=True, help="Go on with another model.")
+@click.option("--base-url", metavar="URL", help="Go on with another server.")
+@limit_flags
+@store_flags
+@json_flag
+def resume(run_id: str, as_json: bool, **flags: Any) -> None:
+    """Carry on RUN, with the flags that it was started with. Limits are totals for the whole run."""
+    limits, where = take_limits(flags), dict(flags)
+    started = Journal(flags["store"]).events(run_id, scope=flags["scope"])[0]
+    assert isinstance(started, Started)
+    launch = Launch(flags) if flags["agent"] else Launch.stored(started.labels, **flags)
+    if not launch:
+        raise UsageError(f"Run {run_id} was started from Python; name its agent with --agent module:name.")
+    # The store is the one that was just read, wherever the run's own folder is.
+    if (store := flags["store"] or os.environ.get("EARNEST_STORE")) and "://" not in store:
+        launch.flags["store"] = os.path.abspath(os.path.expanduser(store))
+    try:
+        os.chdir(launch.directory)
+    except OSError as error:
+        raise UsageError(f"Run {run_id} was started in {launch.directory}; put that folder back.") from error
+    agent = launch.build()
+    finish(
+        conduct(agent, agent._take_up(run_id, scope=flags["scope"], limits=limits)), where, as_json=as_json
+    )

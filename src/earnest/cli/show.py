@@ -1,0 +1,37 @@
+"""`earnest show`."""
+
+import click
+
+from earnest.cli.conduct import where_flags
+from earnest.cli.display import Steps, show_result
+from earnest.cli.launch import json_flag, store_flags
+from earnest.cli.terminal import say
+from earnest.core.errors import UsageError
+from earnest.core.events import Started
+from earnest.journal import Journal
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing steps until the run ends.")
+@click.option("--full", is_flag=True, help="Do not shorten results.")
+@store_flags
+@json_flag
+def command(
+    run_id: str, follow: bool, full: bool, store: str | None, scope: str | None, as_json: bool
+) -> None:
+    """Show the steps of RUN, its answer, and where each figure came from."""
+    journal = Journal(store)
+    steps = Steps(err=False, width=100_000 if full else 200)
+    for event in journal.follow(run_id, scope=scope) if follow else journal.events(run_id, scope=scope):
+        if as_json:
+            continue
+        if isinstance(event, Started) and not event.path:
+            say(f"{event.task}\n", err=False)
+        steps(event)
+    if result := journal.get(run_id, scope=scope):
+        return show_result(result, as_json=as_json, err=False, hint=where_flags(store, scope))
+    unfinished = f"Run {run_id} has no result yet: it is still running, or it crashed and can be resumed."
+    if as_json:
+        raise UsageError(unfinished)
+    return say(f"\n{unfinished}", err=False)
