@@ -1,75 +1,25 @@
 # ruff: noqa: F811
+import asyncio
 import gc
 import os
-import signal
-import socket
-import sqlite3
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
 
 import pytest
 
-from earnest.core.errors import UsageError
-from earnest.core.store import Fenced, Row, RunKey, RunSummary, StoreError
+from earnest import Agent, tool
+from earnest.core.store import Fenced, RunKey, StoreError
 from earnest.stores import open_store
-from tests.support.postgres import administer, database_name, postgres_url, store_url  # noqa: F401
-
-KEY = RunKey("", "r1")
-PRELUDE = """
-import os, signal, sys, time
-from earnest.core.store import *
-from earnest.stores import open_store
-store, key = open_store(sys.argv[1]), RunKey("", "r1")
-line = RunSummary(run_id="r1", task="t", status="running", started=1, updated=1)
-"""
+from earnest.testing import ScriptedModel, call
+from tests.support.postgres import store_url  # noqa: F401
+from tests.support.stores import KEY, add_run, append, ids, let_leases_lapse, process, refusal
 
 
 @pytest.fixture
 def store(store_url):
     return open_store(store_url)
-
-
-def append(store, lease, *bodies, first=1, blobs=None, **fields):
-    fields = {"task": "t", "status": "running", "started": 1, "updated": 1} | fields
-    summary = RunSummary(run_id=lease.key.run_id, scope=lease.key.scope or None, **fields)
-    rows = [Row(seq, "noted", body) for seq, body in enumerate(bodies, first)]
-    store.append(lease, rows, blobs or {}, summary, sync=False)
-
-
-def add_run(store, run_id, scope="", status="answered", **fields):
-    lease = store.claim(RunKey(scope, run_id))
-    append(store, lease, "{}", status=status, **fields)
-    store.release(lease)
-
-
-def ids(runs):
-    return [run.run_id for run in runs]
-
-
-def let_leases_lapse(store):
-    with store.transaction() as db:
-        db.execute("UPDATE earnest_runs SET expires = expires - 11")
-
-
-@contextmanager
-def process(script, *arguments):
-    command = [sys.executable, "-c", PRELUDE + script, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
-        try:
-            yield child
-        finally:
-            child.kill()
-
-
-def refusal(where):
-    with pytest.raises(UsageError) as caught:
-        open_store(where)
-    assert "\n" not in str(caught.value)
-    return str(caught.value)
 
 
 def test_events_and_blobs_come_back_as_written(store):
@@ -134,6 +84,13 @@ def test_an_append_renews_a_lapsed_lease_that_nobody_took(store):
     assert store.summary(KEY).status == "crashed"
     append(store, lease, "b", first=2)
     assert store.summary(KEY).status == "running"
+    assert store.claim(KEY) is None
+
+
+def test_renewing_keeps_a_quiet_run_held(store):
+    lease = store.claim(KEY)
+    let_leases_lapse(store)
+    store.renew(lease)
     assert store.claim(KEY) is None
 
 
@@ -282,154 +239,20 @@ def test_a_newer_store_is_refused(store, store_url):
     assert "format 99" in refusal(store_url)
 
 
-def test_each_memory_store_is_its_own():
-    first = open_store(":memory:")
-    add_run(first, "a")
-    assert (ids(first.runs(None)), open_store(":memory:").runs(None)) == (["a"], [])
+@tool(effect="read")
+async def page(number: int) -> str:
+    """Read a page."""
+    return f"page {number} ".ljust(1000, "x")
 
 
-def test_the_default_is_the_variable_and_then_the_data_folder(tmp_path, monkeypatch):
-    assert open_store(None) is open_store(os.environ["EARNEST_STORE"])
-    monkeypatch.delenv("EARNEST_STORE")
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-    open_store(None)
-    assert list(tmp_path.rglob("earnest/journal.db"))
+def test_500_runs_at_once_meet_no_lock_error(store_url):
+    def reply(request):
+        return "Read." if request.messages[-1].role == "tool" else call("page", number=1)
 
+    agent = Agent(ScriptedModel(reply, repeat=True), [page], store=store_url)
 
-@pytest.mark.parametrize("existing", [True, False])
-def test_the_files_are_private(tmp_path, existing):
-    path = tmp_path / "what? 100% #1.db"
-    if existing:
-        path.touch(0o644)
-    store = open_store(path)
-    add_run(store, "a")
-    assert [file.stat().st_mode & 0o777 for file in tmp_path.iterdir()] == [0o600] * 3
+    async def run_all():
+        return await asyncio.gather(*(agent.arun("Read a page.") for _ in range(500)))
 
-
-def test_a_deleted_run_is_gone_from_the_disk(tmp_path):
-    store = open_store(tmp_path / "j.db")
-    add_run(store, "kept")
-    lease = store.claim(RunKey("", "needle"))
-    for seq in range(1, 30):
-        append(
-            store, lease, "needle " * 40 * seq, first=seq, task="needle", blobs={str(seq): b"needle" * 999}
-        )
-    store.delete(lease)
-    assert ids(store.runs(None)) == ["kept"]
-    assert not [file for file in tmp_path.iterdir() if b"needle" in file.read_bytes()]
-
-
-@pytest.mark.parametrize(
-    ("script", "message"),
-    [
-        ("CREATE TABLE customers (name)", "another program's"),
-        (
-            "CREATE TABLE earnest_format (version); INSERT INTO earnest_format VALUES (2000)",
-            "upgrade Earnest",
-        ),
-    ],
-)
-def test_a_file_that_is_not_ours_is_refused_untouched(tmp_path, script, message):
-    path = tmp_path / "theirs.db"
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(script)
-    before = (path.read_bytes(), path.stat().st_mode)
-    assert message in refusal(path)
-    assert (path.read_bytes(), path.stat().st_mode) == before
-    assert list(tmp_path.iterdir()) == [path]
-
-
-def test_an_unusable_place_is_refused_in_a_sentence(tmp_path):
-    notes = tmp_path / "notes.txt"
-    notes.write_text("Not a database at all. " * 20)
-    assert "not a database" in refusal(notes)
-    assert "Not a directory" in refusal(notes / "j.db")
-    assert "folder" in refusal(tmp_path)
-    assert "path" in refusal("")
-    assert "path" in refusal(7)
-    assert "hunter2" not in refusal("mysql://me:hunter2@localhost/db")
-    assert notes.read_text() == "Not a database at all. " * 20
-
-
-def test_a_truncated_file_is_refused(tmp_path):
-    add_run(open_store(tmp_path / "j.db"), "a")
-    gc.collect()
-    (tmp_path / "cut.db").write_bytes((tmp_path / "j.db").read_bytes()[:9000])
-    assert "malformed" in refusal(tmp_path / "cut.db")
-
-
-def test_a_full_disk_fails_the_append_and_loses_nothing(tmp_path):
-    store = open_store(tmp_path / "j.db")
-    lease = store.claim(KEY)
-    append(store, lease, "a")
-    store.database.execute("PRAGMA max_page_count = 20")
-    with pytest.raises(StoreError, match="full"):
-        append(store, lease, "x" * 500_000, first=2)
-    append(store, lease, "b", first=2)
-    assert store.events(KEY) == ["a", "b"]
-
-
-@pytest.mark.parametrize(
-    "form", ["me:hunter2@{}/db", "{}/db?password=hunter2", "me:a@hunter2@{}", "me:hunter2%@{}"]
-)
-def test_a_postgres_refusal_never_shows_the_password(form):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        assert "hunter2" not in refusal("postgresql://" + form.format(f"127.0.0.1:{unused.getsockname()[1]}"))
-
-
-def disconnect_everyone(url):
-    sql = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
-    administer(sql, database_name(url))
-
-
-@pytest.mark.heavy
-def test_postgres_reconnects_after_a_lost_connection(postgres_url):
-    store = open_store(postgres_url)
-    lease = store.claim(KEY)
-    disconnect_everyone(postgres_url)
-    append(store, lease, "a")
-    disconnect_everyone(postgres_url)
-    assert store.events(KEY) == ["a"]
-
-
-@pytest.mark.heavy
-def test_postgres_that_is_gone_fails_appends_until_it_is_back(postgres_url):
-    store = open_store(postgres_url)
-    lease = store.claim(KEY)
-    administer(f"ALTER DATABASE {database_name(postgres_url)} ALLOW_CONNECTIONS false")
-    disconnect_everyone(postgres_url)
-    for _ in range(50):
-        with pytest.raises(StoreError, match="cannot be used"):
-            append(store, lease, "lost")
-    administer(f"ALTER DATABASE {database_name(postgres_url)} ALLOW_CONNECTIONS true")
-    append(store, lease, "a")
-    assert store.events(KEY) == ["a"]
-
-
-@pytest.mark.heavy
-def test_a_writer_frozen_inside_a_transaction_does_not_block_takeover(postgres_url):
-    script = """
-lease = store.claim(key)
-try:
-    with store.transaction():
-        store.append(lease, [Row(1, "noted", "stale")], {}, line, sync=False)
-        print(flush=True)
-        os.kill(os.getpid(), signal.SIGSTOP)
-except StoreError:
-    try:
-        store.renew(lease)
-    except Fenced:
-        print("fenced")
-"""
-    store = open_store(postgres_url)
-    with process(script, postgres_url) as child:
-        child.stdout.readline()
-        deadline = time.monotonic() + 30
-        while not (lease := store.claim(KEY)) and time.monotonic() < deadline:
-            time.sleep(0.2)
-        append(store, lease, "new")
-        child.send_signal(signal.SIGCONT)
-        assert child.stdout.readline() == "fenced\n"
-    assert store.events(KEY) == ["new"]
+    assert [result.status for result in asyncio.run(run_all())] == ["answered"] * 500
+    assert len(agent.journal.runs(status="answered", limit=1000)) == 500

@@ -55,9 +55,16 @@ class SqlStore:
         return Lease(key, run * _MAX_CLAIMS + claims + 1) if won else None
 
     def renew(self, lease: Lease) -> bool:
-        with self.transaction() as db:
-            run = self._hold(lease)
-            return bool(db.execute("SELECT cancel FROM earnest_runs WHERE id = ?", run).rows[0][0])
+        found = self.database.execute(
+            f"SELECT cancel, expires - {self.database.now} FROM earnest_runs WHERE {_HELD}",
+            *divmod(lease.epoch, _MAX_CLAIMS),
+        )
+        cancel, seconds_left = found.rows[0] if found.rows else (False, 0)
+        # A busy run's appends keep its lease fresh, and looking is much cheaper than a commit.
+        if seconds_left < LEASE_SECONDS * 0.8:
+            with self.transaction():
+                self._hold(lease)
+        return bool(cancel)
 
     def release(self, lease: Lease) -> None:
         held = divmod(lease.epoch, _MAX_CLAIMS)

@@ -1,0 +1,46 @@
+"""Reaching Temporal."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig
+from temporalio.service import RPCError
+
+from earnest.core.errors import UsageError
+
+DEFAULT_ADDRESS = "localhost:7233"
+_CONNECT_SECONDS = 10
+
+
+async def connect(address: str | None) -> Client:
+    """Temporal's own variables and profiles give the namespace, TLS, API key and default address."""
+    try:
+        settings = ClientConfig.load_client_connect_config()
+        address = settings["target_host"] = address or settings.get("target_host") or DEFAULT_ADDRESS
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            client = await Client.connect(**settings)
+            with refusals():
+                request = DescribeNamespaceRequest(namespace=client.namespace)
+                await client.workflow_service.describe_namespace(request)
+    except UsageError:
+        raise
+    except (RuntimeError, ValueError, OSError) as error:
+        raise UsageError(
+            f"Temporal cannot be reached at {address or 'its configured address'}: start it with `temporal "
+            "server start-dev`, or give its HOST:PORT with --temporal or $TEMPORAL_ADDRESS."
+        ) from error
+    return client
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        raise UsageError(
+            f"Temporal failed a request ({error.message.removesuffix('.')}); "
+            "check the server and the TEMPORAL_ variables, then try again."
+        ) from error
