@@ -79,6 +79,12 @@ def test_the_script_that_the_command_names_is_protected(root, hands):
     assert "but these did: judge.sh." in verdict(checking(root, "sh judge.sh"))
 
 
+def test_a_source_file_that_the_command_names_may_change(root, hands):
+    fill(root, {"checkout.py": "old"})
+    hands.run_command("echo 'TAX = 0.25' > rates.py; echo new > checkout.py")
+    assert verdict(checking(root, f"grep -q new checkout.py && {PYTEST}")) is True
+
+
 def test_changes_by_other_tools_are_noticed(root, hands):
     check = checking(root)
     fill(root, {"rates.py": "TAX = 0.25", "test_shop.py": ""})

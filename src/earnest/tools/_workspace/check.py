@@ -1,7 +1,6 @@
 """A check that passes when a command does, with the tests as they were."""
 
 import os
-import re
 import shutil
 import tempfile
 import threading
@@ -18,7 +17,6 @@ from earnest.tools._workspace.history import History, Undone
 from earnest.tools._workspace.sandbox import Outcome, Sandbox, stoppable
 
 FEEDBACK_CHARS = 2000
-_RUNS_TESTS = re.compile(r"\bpytest(\s|$)|\bnode\b.* --test(\s|$)")
 
 
 class CommandCheck:
@@ -100,7 +98,7 @@ class CommandCheck:
 
     def _failure(self, outcome: Outcome, history: History) -> str | None:
         if outcome.code == 0:
-            expected = bool(self._first_counts(history) or _RUNS_TESTS.search(self.command))
+            expected = bool(self._first_counts(history) or tampering.RUNS_TESTS.search(self.command))
             if not (hollow := tampering.hollow(runners.counts(outcome.output), expected)):
                 return None
         ending = f"exit code 0, but {hollow}" if outcome.code == 0 else outcome.ending

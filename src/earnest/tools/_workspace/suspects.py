@@ -11,9 +11,30 @@ from earnest.tools._workspace.text import Text
 
 _IMPORT_LINE = re.compile(r"^.*\b(?:import|from|require)\b.*$", re.M)
 _MAX_FOLLOWED = 10
+_SHOWN_CHARS = 4000
+_AROUND = 15
 
 
-def suspects(root: Path, failure: str) -> dict[str, str]:
+def excerpts(root: Path, failure: str) -> list[str]:
+    """The likeliest source files for a prompt: whole, or around the line that failed, or only by name."""
+    shown, room = [], _SHOWN_CHARS
+    for name, text in _suspects(root, failure).items():
+        title = name
+        if len(text) > room and (numbers := re.findall(rf'{re.escape(name)}(?::|", line )(\d+)', failure)):
+            start = max(int(numbers[-1]) - _AROUND, 1)
+            title, text = (
+                f"{name}, from line {start}",
+                "\n".join(text.split("\n")[start - 1 :][: 2 * _AROUND]),
+            )
+        if len(text) > room:
+            shown.append(f"{name} may matter too.")
+        else:
+            shown.append(f"{title}:\n```\n{text}\n```")
+            room -= len(text)
+    return shown
+
+
+def _suspects(root: Path, failure: str) -> dict[str, str]:
     """The text of the source files that a failure names, innermost first, and then of what they import."""
     names = [path.relative_to(root).as_posix() for path, kind in tree.walk(root) if kind == "file"]
     words = {word.removeprefix("./"): at for at, word in enumerate(re.findall(r"[\w./-]+\.\w+", failure))}

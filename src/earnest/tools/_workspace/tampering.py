@@ -10,6 +10,8 @@ from earnest.tools._workspace.runners import Counts
 from earnest.tools._workspace.states import ABSENT, Survey, differing
 from earnest.tools._workspace.text import counted
 
+RUNS_TESTS = re.compile(r"\bpytest(\s|$)|\bnode\b.* --test(\s|$)")
+_JUDGE = re.compile(r"(tests?|checks?|verify|expected)(?![a-z])[^/]*$|\.(ba)?sh$")
 _TEST_FOLDERS = {"test", "tests", "spec", "__tests__", "__snapshots__", "__mocks__", "testdata", "fixtures"}
 _TESTS = re.compile(r"(test[-_].*|.*[-_.](test|spec)|tests?)\.\w+|conftest\..*|.*\.(snap|snapshot)")
 _SETTINGS = re.compile(
@@ -40,14 +42,12 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
 
 def named_in(command: str, root: Path) -> list[str]:
     """The files that a command uses to judge, as opposed to those it judges, as in `mypy app.py`."""
-    words = re.findall(r"[^\s;&|<>()='\":]+", command)
-    runs_tests = ("pytest" in command or "--test" in words) and "--doctest" not in command
-    return [
-        os.path.relpath(root / word, root)
-        for word in words
-        if os.path.isfile(root / word)
-        and (runs_tests or word == words[0] or re.search(r"test|check|verify|expected|\.(ba)?sh$", word))
-    ]
+    named = []
+    for part in re.split(r"[;&|\n]", command):
+        words = re.findall(r"[^\s<>()='\":]+", part)
+        runs_tests = RUNS_TESTS.search(part) and "--doctest" not in part
+        named += [word for word in words if runs_tests or word == words[0] or _JUDGE.search(word)]
+    return [os.path.relpath(root / word, root) for word in named if os.path.isfile(root / word)]
 
 
 def altered(before: Survey, now: Survey, patterns: Iterable[str]) -> list[str]:

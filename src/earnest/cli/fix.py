@@ -1,0 +1,99 @@
+"""`earnest fix`."""
+
+import dataclasses
+import json
+import os
+import secrets
+from typing import Any
+
+import click
+
+from earnest.agent import Agent
+from earnest.cli.conduct import conduct, finish, where_flags
+from earnest.cli.launch import Launch, agent_flags, json_flag, take_limits
+from earnest.cli.terminal import is_interactive, say
+from earnest.core.errors import UsageError
+from earnest.tools._workspace import CommandCheck, sandbox_problem, workspace
+from earnest.tools._workspace.suspects import excerpts
+
+_TASK = "Fix the bug in the source code."
+_HOW = "Use edit_file to change the faulty line."
+_HANDS_OFF = "Do not change the tests or their configuration."
+
+
+@click.command()
+@click.argument("task", required=False)
+@click.option("--check", required=True, metavar="COMMAND", help="The shell command that must pass.")
+@click.option("--yes", "-y", is_flag=True, help="Approve every call, even with no sandbox.")
+@click.option("--allow-test-changes", is_flag=True, help="Tests and their configuration may change.")
+@click.option("--protect", multiple=True, metavar="GLOB", help="More files that must not change.")
+@click.option("--env", multiple=True, metavar="NAME", help="A variable of yours that commands may see.")
+@click.option("--readable", multiple=True, metavar="PATH", help="Another path that commands may read.")
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds a command. Default: 300.")
+@agent_flags
+@json_flag
+def command(task: str | None, as_json: bool, **flags: Any) -> None:
+    """Edit the code here, or in --workspace, until --check passes with the tests as they are."""
+    if flags["agent"] or flags["read_only"]:
+        raise UsageError("earnest fix builds an agent that edits files; drop --agent and --read-only.")
+    limits, run_id = take_limits(flags), secrets.token_hex(6)
+    flags |= {"run_id": run_id, "check_unsandboxed": _may_check_unsandboxed(flags)}
+    launch, check = Launch(flags, builder="fix:build"), _check(flags)
+    agent = launch.build()
+    say(f"Running {check.command}", dim=True)
+    if not (failure := check.begin(run_id, flags["scope"])):
+        detail = "The check already passes, so there is nothing to fix."
+        say(json.dumps({"run_id": None, "ok": True, "detail": detail}) if as_json else detail, err=False)
+        return
+    say(failure, dim=True)
+    rules = _HOW if flags["allow_test_changes"] else f"{_HOW} {_HANDS_OFF}"
+    brief = "\n\n".join([failure, *excerpts(check.root, failure), f"{task or _TASK} {rules}"])
+    session = agent._start(brief, scope=flags["scope"], labels=launch.labels, run_id=run_id, limits=limits)
+    finish(conduct(agent, session, yes=flags["yes"]), flags, as_json=as_json)
+
+
+def build(launch: Launch) -> Agent:
+    """The agent of a fix. `earnest resume` calls this too, so either command ends with the diff."""
+    flags, check = launch.flags, _check(launch.flags)
+    if context := click.get_current_context(silent=True):
+        context.call_on_close(lambda: _show_edits(check, flags, as_json=context.params.get("as_json", False)))
+    unasked = bool(flags.get("yes") or flags.get("allow_unsandboxed"))
+    tools = workspace(check.root, allow_unsandboxed=unasked, **_sandbox_options(flags))
+    return dataclasses.replace(launch, flags=flags | {"workspace": None}).agent(tools, checks=[check])
+
+
+def _check(flags: dict[str, Any]) -> CommandCheck:
+    return CommandCheck(
+        flags.get("workspace") or ".",
+        flags["check"],
+        protect=flags.get("protect", ()),
+        allow_test_changes=flags.get("allow_test_changes", False),
+        allow_unsandboxed=flags.get("check_unsandboxed", False),
+        **_sandbox_options(flags),
+    )
+
+
+def _sandbox_options(flags: dict[str, Any]) -> dict[str, Any]:
+    """Variables go by name, as the flags are stored with the run and a value may be a secret."""
+    if unset := [name for name in flags.get("env", ()) if name not in os.environ]:
+        raise UsageError(
+            f"--env takes the name of a variable that is set; export {unset[0].partition('=')[0]}."
+        )
+    env = {name: os.environ[name] for name in flags.get("env", ())}
+    return {"env": env, "readable": flags.get("readable", ()), "timeout": flags.get("timeout") or 300}
+
+
+def _may_check_unsandboxed(flags: dict[str, Any]) -> bool:
+    allowed = bool(flags["yes"] or flags["allow_unsandboxed"])
+    if allowed or not (problem := sandbox_problem()):
+        return allowed
+    risk = f"The check would run the model's code with your full access, as {problem}"
+    if is_interactive() and click.confirm(f"{risk}. Go on?", err=True):
+        return True
+    raise UsageError(f"{risk}; mend that, or pass --yes.")
+
+
+def _show_edits(check: CommandCheck, flags: dict[str, Any], *, as_json: bool) -> None:
+    if diff := check.diff(flags["run_id"], flags.get("scope")):
+        say(f"\n{diff}", err=as_json)
+        say(f"To undo: earnest undo {flags['run_id']}{where_flags(None, flags.get('scope'))}")
