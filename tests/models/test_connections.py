@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from earnest.core.model import ModelError
-from tests.support.model_server import Partway, Turn, error
+from earnest.models import connect
+from tests.support.model_server import ModelServer, Partway, Turn, error
+from tests.support.providers import Chat
 from tests.support.served import HELLO, PROTOCOLS, ask
 
 each_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
@@ -55,7 +57,7 @@ def test_calls_do_not_queue_for_a_connection(serve):
 
 
 def test_calls_refused_together_may_all_try_again(serve):
-    model, _ = serve("chat", error(400, param="max_tokens"))
+    model, _ = serve("chat", error(400, "Not supported.", param="max_tokens"))
 
     async def crowd():
         return await asyncio.gather(*(model.complete(HELLO) for _ in range(5)), return_exceptions=True)
@@ -73,3 +75,16 @@ def test_cancelling_hangs_up_so_that_generation_stops(serve, protocol):
         return call.cancelled(), await asyncio.to_thread(server.hung_up.acquire, timeout=10)
 
     assert asyncio.run(cancelled()) == (True, True)
+
+
+def test_a_proxy_carries_requests_except_to_loopback(serve, monkeypatch):
+    class Proxy(Chat):
+        def check(self, path, headers, body):
+            assert path == "http://models.invalid/v1/chat/completions"
+
+    direct, _ = serve("chat", Turn("Direct."))
+    with ModelServer(Proxy(), Turn("Proxied.")) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "other.invalid")
+        distant = connect("chat:x", base_url="http://models.invalid/v1")
+        assert (ask(distant).text, ask(direct).text) == ("Proxied.", "Direct.")

@@ -30,6 +30,7 @@ def model(target, request, serve):
 
     def build(*turns):
         if target == "live":
+            assert "EARNEST_LIVE_MODEL" in os.environ, "Name a model, as in EARNEST_LIVE_MODEL=openai:NAME."
             return connect(os.environ["EARNEST_LIVE_MODEL"])
         if target.startswith("llama"):
             url = request.getfixturevalue("llama")

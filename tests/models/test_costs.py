@@ -41,6 +41,8 @@ def pdf(pages, packed=False):
         ("openai:gpt-4o", {}, 0.125 + 0.0625 + 0.1),
         ("openai:gpt-5.4", {"service_tier": "priority"}, 0.25 + 0.025 + 0.3),
         ("chat:gpt-4o", {"base_url": "https://api.openai.com/v1"}, 0.125 + 0.0625 + 0.1),
+        ("openai:gpt-4o", {"service_tier": "auto"}, 0.125 + 0.0625 + 0.1),
+        ("azure:gpt-4o", {}, 0.125 + 0.0625 + 0.1),
         ("chat:gpt-4o", {}, None),
         ("chat:gpt-4o", {"base_url": "https://models.example/v1"}, None),
         ("openai:not-a-model", {}, None),

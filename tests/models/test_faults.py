@@ -147,6 +147,13 @@ def test_a_refused_sampling_setting_is_left_out_from_then_on(serve, protocol):
     assert (ask(model).text, ask(model).text, len(server.requests)) == ("Hi.", "Hi.", 3)
 
 
+def test_the_cap_keeps_its_name_when_something_else_is_wrong_with_it(serve):
+    assert (
+        failure(serve("chat", error(400, "max_tokens must exceed the thinking budget."))[0]).kind
+        == "rejected"
+    )
+
+
 def test_the_cap_is_renamed_but_never_dropped(serve):
     model, server = serve("chat", error(400, "Neither max_tokens nor max_completion_tokens is known."))
     assert [failure(model).kind for _ in range(3)] == ["parameter", "rejected", "rejected"]
@@ -161,6 +168,7 @@ def test_the_cap_is_renamed_but_never_dropped(serve):
             "max_tokens",
             "max_tokens is too large: 50. This model supports at most 32 completion tokens.",
         ),
+        ("chat", "max_tokens", "Invalid value, the valid range of max_tokens is [1, 32]"),
         ("anthropic", "max_tokens", "max_tokens: 50 > 32, which is the maximum allowed"),
     ],
 )

@@ -54,7 +54,7 @@ class ChatModel(RemoteModel):
                 window = await self._window()
         except httpx2.ConnectError:
             window = None
-        except (TimeoutError, httpx2.HTTPError, OSError):
+        except Exception:  # the window is a nicety, and the request itself will name any real fault
             window = 0
         self.context, self._probed = window or self.context, window is not None
 
@@ -142,7 +142,9 @@ class ChatModel(RemoteModel):
 
     def _adapt(self, fault: Fault, request: Request, body: Json) -> str | None:
         change = super()._adapt(fault, request, body)
-        if not change and "max_tokens" in body and fault.names("max_tokens"):
+        # Only if the name is at fault: a server that ignores the other name would be left with no cap.
+        misnamed = fault.names(r"max_completion_tokens|unsupported\w*|not supported|unknown|unrecognized")
+        if not change and "max_tokens" in body and fault.names("max_tokens") and misnamed:
             self._refused.add("max_tokens")
             return "the cap is now sent as max_completion_tokens"
         return change

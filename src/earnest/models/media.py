@@ -4,6 +4,8 @@ import re
 import zlib
 from base64 import b64encode
 from contextlib import suppress
+from itertools import islice
+from weakref import WeakKeyDictionary
 
 from earnest.core.files import File
 
@@ -13,6 +15,8 @@ IMAGE_TOKENS = 6_000
 # A page is sent both as text and as a picture.
 PAGE_TOKENS = 8_000
 _MOST_UNPACKED = 16 * 2**20
+_MOST_STREAMS = 2000
+_counted: WeakKeyDictionary[File, int] = WeakKeyDictionary()
 
 
 def base64(file: File) -> str:
@@ -24,13 +28,15 @@ def data_url(file: File) -> str:
 
 
 def most_tokens(file: File) -> int:
-    return PAGE_TOKENS * _pages(file.data) if file.media_type == PDF else IMAGE_TOKENS
+    if file not in _counted:
+        _counted[file] = PAGE_TOKENS * _pages(file.data) if file.media_type == PDF else IMAGE_TOKENS
+    return _counted[file]
 
 
 def _pages(pdf: bytes) -> int:
     """Count page objects, including those packed in object streams; failing that, guess high."""
     parts, room = [pdf], _MOST_UNPACKED
-    for packed in re.finditer(rb"/ObjStm\b.{0,400}?stream\r?\n", pdf, re.S):
+    for packed in islice(re.finditer(rb"/ObjStm\b.{0,400}?stream\r?\n", pdf, re.S), _MOST_STREAMS):
         with suppress(zlib.error):
             parts.append(zlib.decompressobj().decompress(memoryview(pdf)[packed.end() :][: 2**20], room))
             if (room := room - len(parts[-1])) <= 0:

@@ -23,11 +23,11 @@ def is_error(body: Any) -> bool:
 
 
 async def whole(response: httpx2.Response) -> Any:
-    chunks = []
+    body = bytearray()
     async for chunk in response.aiter_bytes():
-        chunks.append(chunk)
-        _check_size(response)
-    return decode(b"".join(chunks).decode("utf-8-sig", errors="replace"))
+        body += chunk
+        _check_size(len(body))
+    return decode(body.decode("utf-8-sig", errors="replace"))
 
 
 async def events(
@@ -35,8 +35,9 @@ async def events(
 ) -> AsyncGenerator[Json, None]:
     """Each event puts off the `silence` timeout. Keep-alive pings do not: they would hide a stall."""
     source = aiter(httpx2.EventSource(response, MAX_REPLY_BYTES))
+    size = 0
     async for sent in source:
-        _check_size(response)
+        _check_size(size := size + len(sent.data))
         if not sent.data.strip() or sent.event == "ping":
             continue
         event = {"type": "done"} if sent.data.strip() == "[DONE]" else decode(sent.data)
@@ -57,6 +58,6 @@ async def events(
                 pass
 
 
-def _check_size(response: httpx2.Response) -> None:
-    if response.num_bytes_downloaded > MAX_REPLY_BYTES:
+def _check_size(size: int) -> None:
+    if size > MAX_REPLY_BYTES:
         raise httpx2.ReadError(f"it passed {MAX_REPLY_BYTES // 2**20} MB")

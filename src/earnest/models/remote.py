@@ -114,6 +114,8 @@ class RemoteModel(Model):
             fault = classify(response.status_code, refused.body, response.headers)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             fix = f"start the server, or correct base_url= or ${self.url_variable}"
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                fix = "if you trust its certificate, name the issuer's file in $SSL_CERT_FILE"
             raise self._error("unreachable", "cannot be reached", str(error), fix) from error
         except TimeoutError as error:
             what = f"sent nothing for {self._timeout} s"
@@ -156,12 +158,12 @@ class RemoteModel(Model):
 
         It goes by what this body held, so calls that were refused together all get to try again.
         """
-        limit = re.search(r"(?:at most|>|<=|less than or equal to) `?(\d+)", fault.said)
+        limit = re.search(r"(?:at most|>|<=|less than or equal to|\[1,) `?(\d+)", fault.said)
         if limit and fault.names("|".join(CAPS)) and 0 < int(limit[1]) < max(body.get(c, 0) for c in CAPS):
             self.max_output = self._most_output = int(limit[1])
             return f"output is now capped at {self.max_output} tokens"
-        if named := [name for name in _DISPENSABLE if name in body and fault.names(name)]:
-            name = fault.param if fault.param in named else named[0]
+        blamed = [fault.param.partition(".")[0]] if fault.param else filter(fault.names, _DISPENSABLE)
+        if name := next((name for name in blamed if name in _DISPENSABLE and name in body), None):
             self._refused.add(name)
             return f"{name} is left out from now on"
         formats = (table(body.get(key)).get("format") for key in ("text", "output_config"))
