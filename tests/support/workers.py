@@ -4,8 +4,11 @@ import asyncio
 import os
 from pathlib import Path
 
+import pytest
+
 from earnest import Agent, Context, tool
 from earnest.testing import ScriptedModel, call
+from earnest.workers import Queue
 
 
 def log_write(ctx, what):
@@ -33,6 +36,8 @@ async def look(ctx: Context) -> str:
 async def charge(ctx: Context) -> str:
     """Charge for the order."""
     log_write(ctx, "charge")
+    if "signal" in ctx.inputs:
+        os.kill(os.getpid(), ctx.inputs["signal"])
     await asyncio.sleep(ctx.inputs.get("charge", 0))
     return "charged"
 
@@ -51,3 +56,20 @@ def next_reply(request):
 
 def shop(reply=next_reply, price=(0, 0), **settings):
     return Agent(ScriptedModel(reply, repeat=True, price=price), [look, charge, ship], **settings)
+
+
+@pytest.fixture
+def queue(postgres_url, queue_name, tmp_path, monkeypatch):
+    monkeypatch.setenv("EARNEST_STORE", postgres_url)
+    monkeypatch.setenv("WRITES", str(tmp_path / "writes"))
+    (tmp_path / "writes").touch()
+    return Queue(queue_name)
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.02)
+
+
+def run(scenario, seconds=60):
+    return asyncio.run(asyncio.wait_for(scenario(), seconds))

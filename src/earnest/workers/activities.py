@@ -96,7 +96,7 @@ class Activities:
             if order.store_id != self._store_id:
                 raise UsageError("The worker uses another store: give workers and submitters the same one.")
             yield Job(**json.loads(order.job))
-        except StoreError as error:
+        except (StoreError, asyncio.CancelledError) as error:
             log.info("Handing back %s: %s", name, error)
             raise ApplicationError(str(error), category=ApplicationErrorCategory.BENIGN) from None
         except Exception as error:

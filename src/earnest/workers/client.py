@@ -1,12 +1,15 @@
 """Reaching Temporal."""
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
 from earnest.core.errors import UsageError
@@ -21,7 +24,7 @@ async def connect(address: str | None) -> Client:
         settings = ClientConfig.load_client_connect_config()
         address = settings["target_host"] = address or settings.get("target_host") or DEFAULT_ADDRESS
         async with asyncio.timeout(_CONNECT_SECONDS):
-            client = await Client.connect(**settings)
+            client = await Client.connect(**settings, runtime=_runtime())
             with refusals():
                 request = DescribeNamespaceRequest(namespace=client.namespace)
                 await client.workflow_service.describe_namespace(request)
@@ -33,6 +36,13 @@ async def connect(address: str | None) -> Client:
             "server start-dev`, or give its HOST:PORT with --temporal or $TEMPORAL_ADDRESS."
         ) from error
     return client
+
+
+@cache
+def _runtime() -> Runtime:
+    """The default runtime logs to stdout, where the results of a batch go."""
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio"))
+    return Runtime(telemetry=TelemetryConfig(logging=LoggingConfig(LoggingConfig.default.filter, forwarding)))
 
 
 @contextmanager

@@ -1,0 +1,128 @@
+"""`earnest submit`."""
+
+import asyncio
+import json
+import secrets
+import sys
+from collections import Counter
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from earnest.cli.conduct import finish
+from earnest.cli.display import EXIT_CODES, dollars
+from earnest.cli.launch import json_flag, limit_flags, named_values, store_flags, take_limits
+from earnest.cli.terminal import say
+from earnest.cli.worker import queue_flag, temporal_flag
+from earnest.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from earnest.workers import Job, Queue
+
+_INTERRUPTED = 130
+
+
+@click.command()
+@click.argument("task", required=False)
+@click.option("--batch", type=click.File("rb"), help="A JSON Lines file of jobs, in place of TASK.")
+@click.option("--batch-usd", type=float, help="The most dollars that the whole batch may spend.")
+@click.option("--name", help="Name the batch. Submitting it again with that name carries it on.")
+@click.option("--run-id", help="Name the run. Submitting it again with that name does not repeat its work.")
+@click.option("--input", "inputs", multiple=True, metavar="NAME=VALUE", help="An input, for every run.")
+@click.option("--label", "labels", multiple=True, metavar="NAME=VALUE", help="A label, for every run.")
+@click.option("--no-wait", is_flag=True, help="Print the run ids, and do not wait for results.")
+@click.option("--cancel", metavar="RUN", help="Cancel a run, even one that is still queued.")
+@limit_flags
+@queue_flag
+@temporal_flag
+@store_flags
+@json_flag
+def command(task: str | None, batch: IO[bytes] | None, cancel: str | None, **flags: Any) -> None:
+    """Hand TASK, or a batch, to the workers, and wait for the results. Limits are for each run."""
+    from earnest.workers import Queue
+
+    if [task, batch, cancel].count(None) != 2:
+        raise UsageError("Give one of a TASK, --batch FILE and --cancel RUN.")
+    if flags["run_id"] if batch else flags["name"] or flags["batch_usd"] is not None:
+        raise UsageError("Use --run-id with a TASK, and --name and --batch-usd with --batch.")
+    shared = {
+        "inputs": named_values(flags["inputs"], "--input"),
+        "labels": named_values(flags["labels"], "--label"),
+        "limits": take_limits(flags).model_dump(exclude_unset=True),
+    }
+    queue = Queue(flags["queue"], store=flags["store"], temporal=flags["temporal"])
+    try:
+        if cancel is not None:
+            asyncio.run(queue.cancel(cancel, scope=flags["scope"]))
+        elif batch:
+            sys.exit(asyncio.run(_batch(queue, _read(batch, flags["scope"], shared), flags)))
+        else:
+            asyncio.run(_single(queue, sys.stdin.read() if task == "-" else task or "", shared, flags))
+    except KeyboardInterrupt:
+        say("\nWhat was queued goes on. To stop a run: earnest submit --cancel RUN")
+        sys.exit(_INTERRUPTED)
+
+
+async def _single(queue: "Queue", task: str, shared: dict[str, Any], flags: dict[str, Any]) -> None:
+    named = {name: flags[name] for name in ("scope", "run_id") if flags[name] is not None}
+    job = await queue.submit(task, **shared, **named)
+    if flags["no_wait"]:
+        say(job.run_id, err=False)
+        return
+    say(f"Run {job.run_id} is waiting for a worker on queue {queue.name}.", dim=True)
+    finish(await queue.result(job), flags, as_json=flags["as_json"])
+
+
+async def _batch(queue: "Queue", jobs: list["Job"], flags: dict[str, Any]) -> int:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    name = flags["name"] or secrets.token_hex(4)
+    say(f"Batch {name}: queueing {len(jobs):,} runs on queue {queue.name}.", dim=True)
+    jobs = await queue.submit_batch(jobs, usd=flags["batch_usd"], name=name)
+    if flags["no_wait"]:
+        say("\n".join(job.run_id for job in jobs), err=False)
+        return 0
+    counts: Counter[str] = Counter()
+    codes: set[int] = set()
+    spent: float | None = 0.0
+    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}")
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=sys.stdout.isatty()) as progress:
+        bar = progress.add_task("", total=len(jobs))
+        async for job, outcome in queue.results(jobs):
+            if isinstance(outcome, UsageError):
+                line: dict[str, Any] = {"run_id": job.run_id, "error": str(outcome)}
+                codes.add(2)
+            else:
+                line = outcome.model_dump(mode="json")
+                codes.add(EXIT_CODES.get(outcome.status, 0))
+                spent = None if spent is None or outcome.usage.usd is None else spent + outcome.usage.usd
+            print(json.dumps(line | {"scope": job.scope}), flush=True)
+            counts[line.get("status", "failed")] += 1
+            tally = [f"{count:,} {status}" for status, count in counts.items()]
+            progress.update(bar, advance=1, description=" · ".join([*tally, dollars(spent)]))
+    return 2 if 2 in codes else max(codes)
+
+
+def _read(file: IO[bytes], scope: str | None, shared: dict[str, Any]) -> list["Job"]:
+    """A line's own inputs, labels and limits take the place of those of the same name in `shared`."""
+    from earnest.workers import Job
+
+    jobs = []
+    for number, line in enumerate(file, 1):
+        if not line.strip():
+            continue
+        try:
+            given = json.loads(line)
+            fields = {"scope": scope, **({"task": given} if isinstance(given, str) else given)}
+            jobs.append(Job(**fields | {name: shared[name] | (fields.get(name) or {}) for name in shared}))
+        except UsageError as error:
+            raise UsageError(f"Line {number} of {file.name}: {error}") from error
+        except (ValueError, TypeError, RecursionError) as error:
+            raise UsageError(
+                f"Line {number} of {file.name} is not a job; write it as a JSON string, or as in "
+                '{"task": "...", "inputs": {...}}.'
+            ) from error
+    if not jobs:
+        raise UsageError(f"{file.name} has no jobs; write one on each line.")
+    return jobs
