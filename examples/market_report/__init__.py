@@ -1,0 +1,1 @@
+"""A market report that heals itself. Start reading at agent.py."""
