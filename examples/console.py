@@ -3,17 +3,23 @@
 import argparse
 import os
 
-from earnest import events
+from earnest import UsageError, connect, events
 
 
 def flags(description):
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "--model", default=os.environ.get("EARNEST_MODEL") or "local", help="default: %(default)s"
-    )
+    default = os.environ.get("EARNEST_MODEL") or "local"
+    parser.add_argument("--model", type=model, default=default, help="default: %(default)s")
     return parser
+
+
+def model(name):
+    try:
+        return connect(name)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
 
 
 def watch(stream):

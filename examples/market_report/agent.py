@@ -1,5 +1,6 @@
 """The agent: a fixed plan and a check in code. The model is called only as the critic of a failed step."""
 
+import re
 from pathlib import Path
 
 from earnest import Agent, Context, Plan
@@ -23,10 +24,13 @@ def matches_the_feed(report: str, ctx: Context[Desk]) -> bool | str:
     last = {finding.tool: finding for finding in ctx.findings}
     if not last.keys() >= {"fetch_prices", "clean_prices", "write_report"}:
         return "No report was written from fetched prices."
-    symbol = last["fetch_prices"].arguments["symbol"]
-    if symbol != ctx.inputs["symbol"] and not ("ask_user" in last and symbol in str(last["ask_user"].result)):
+    symbol, column = last["fetch_prices"].arguments["symbol"], last["clean_prices"].arguments["column"]
+    answered = str(last["ask_user"].result) if "ask_user" in last else ""
+    if symbol != ctx.inputs["symbol"] and not re.search(rf"(?<!\w){re.escape(symbol)}(?!\w)", answered):
         return f"The report is on {symbol}, which the user did not ask for."
-    prices = clean_prices(fetch_prices(ctx, symbol), last["clean_prices"].arguments["column"])
+    if re.search("open|high|low|volume", column, re.IGNORECASE):
+        return f"The report is on the column {column}, which does not hold closing prices."
+    prices = clean_prices(fetch_prices(ctx, symbol), column)
     return report == markdown(prices, run_tests(prices)) or "The report's figures are not the feed's."
 
 
