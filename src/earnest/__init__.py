@@ -11,6 +11,7 @@ from earnest.core.settings import Refine
 from earnest.core.tool import tool
 from earnest.journal import Journal
 from earnest.models import connect
+from earnest.remembering import Memory
 
 __all__ = [
     "Agent",
@@ -18,6 +19,7 @@ __all__ = [
     "File",
     "Journal",
     "Limits",
+    "Memory",
     "Plan",
     "Refine",
     "Result",

@@ -21,6 +21,7 @@ from earnest.delegation import agent_tool, step_tools, validator_tool
 from earnest.journal import Journal
 from earnest.models import connect
 from earnest.opening import Job
+from earnest.remembering import Memory
 from earnest.run import Control
 from earnest.session import MakeDeps, Session
 from earnest.stream import Stream
@@ -72,6 +73,7 @@ class Agent:
         preset: Preset | None = None,
         evidence: Evidence = "full",
         approve: Approve | None = None,
+        memory: Memory | None = None,
         deps: MakeDeps | None = None,
         store: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -82,6 +84,7 @@ class Agent:
         _expect_type("plan", plan, Plan | bool | None, "True or Plan.parse(script)")
         _expect_type("refine", refine, Refine | bool | None, "Refine(...)")
         _expect_type("limits", limits, Limits | None, "Limits(...)")
+        _expect_type("memory", memory, Memory | None, "Memory()")
         _expect_type("check_retries", check_retries, int, "a whole number")
         _expect_type("approve", approve, Callable | None, "a function of the pending call")
         _expect_type(
@@ -95,6 +98,7 @@ class Agent:
         if taken := own.keys() & _RESERVED:
             raise UsageError(f"The runtime has a tool called {min(taken)}; rename yours with tool(name=...).")
         critics = _models(critic) if critic else models
+        self.journal = Journal(store)
         self._settings = Settings(
             models=models,
             critic=critics,
@@ -111,9 +115,9 @@ class Agent:
             validator=_validator(refinement.validator) if refinement else None,
             evidence=evidence,
             approve=approve,
+            memory=memory._attached(self.journal) if memory else None,
         )
         self._limits, self._make_deps = limits or Limits(), deps
-        self.journal = Journal(store)
 
     def run(self, task: str, **options: Unpack[RunOptions]) -> Result:
         """Do a task. It always returns, on Ctrl-C too; only a caller's mistake raises."""

@@ -3,9 +3,10 @@
 import asyncio
 import contextvars
 import inspect
+import io
 import itertools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -18,7 +19,7 @@ class Overdue(TimeoutError):
 
 
 async def call(function: Callable[[], Any], timeout: float | None = None) -> Any:
-    """The function's value, awaited or collected if it is a coroutine or a generator."""
+    """The function's value, awaited or collected if it is a coroutine or an iterator."""
     task = asyncio.ensure_future(_finish(function))
     try:
         # Unlike wait_for, this does not wait on code that ignores its cancellation.
@@ -61,7 +62,7 @@ async def _finish(function: Callable[[], Any]) -> Any:
             value = await value
         if inspect.isasyncgen(value):
             return [item async for item in value]
-        if inspect.isgenerator(value) or type(value) in (map, filter, zip):
+        if isinstance(value, Iterator | range) and not isinstance(value, io.IOBase):
             items = await in_thread(lambda: list(itertools.islice(value, MAX_YIELDED + 1)))
             if len(items) > MAX_YIELDED:
                 raise OverflowError(f"it yielded more than {MAX_YIELDED:,} items")

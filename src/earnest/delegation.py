@@ -11,6 +11,7 @@ from earnest.core.settings import Settings
 from earnest.core.state import State
 from earnest.core.tool import READS, Effect, Tool
 from earnest.loop import drive
+from earnest.memory.learning import learn
 from earnest.opening import Job, started
 from earnest.reflect.refinement import Judgement
 from earnest.run import Run
@@ -76,6 +77,7 @@ def step_tools(tools: dict[str, Tool]) -> dict[str, Tool]:
                 plan=False,
                 checks=(),
                 refine=None,
+                memory=None,
             )
             job = Job(arguments["text"], {**parent.inputs, **inputs} if own else inputs, deps=parent.deps)
             return await _run_child(parent, call_id, settings, job)
@@ -99,5 +101,7 @@ async def _run_child(parent: Run, name: str, settings: Settings, job: Job) -> St
     child = Run(settings, parent.writer, parent.control, job.deps, job.inputs, f"{parent.path}/{name}")
     if name not in parent.state.children:
         await child.emit(started(child, job, parent.state.ledger.limits))
-    await drive(child)
+    if not child.state.ended:
+        await drive(child)
+        await learn(child)
     return child.state

@@ -1,6 +1,7 @@
 """The events that `Agent.stream` and `Journal.follow` yield."""
 
 from earnest.core.events import (
+    Abandoned,
     Asked,
     AskFailed,
     Awaiting,
@@ -16,6 +17,7 @@ from earnest.core.events import (
     Observed,
     Planned,
     Proposed,
+    Recalled,
     Reflected,
     Replied,
     Resumed,
@@ -28,6 +30,7 @@ from earnest.core.events import (
 )
 
 __all__ = [
+    "Abandoned",
     "AskFailed",
     "Asked",
     "Awaiting",
@@ -43,6 +46,7 @@ __all__ = [
     "Observed",
     "Planned",
     "Proposed",
+    "Recalled",
     "Reflected",
     "Replied",
     "Resumed",

@@ -13,7 +13,7 @@ from earnest.core.events import Decided, Ended, Event
 from earnest.core.outcome import result_of, stopped
 from earnest.core.result import Reason, Result, Status
 from earnest.core.state import State
-from earnest.core.store import Lease, RunKey, RunSummary, Store
+from earnest.core.store import Lease, RunKey, RunSummary
 from earnest.core.values import to_json
 from earnest.stores import open_store
 from earnest.writer import Writer, read_events
@@ -35,7 +35,7 @@ class Journal:
     """The runs in a store: a SQLite path, `":memory:"` or a `postgresql://` URL."""
 
     def __init__(self, store: str | os.PathLike[str] | None = None) -> None:
-        self._store: Store = open_store(store)
+        self._store = open_store(store)
 
     def runs(
         self,
@@ -43,11 +43,14 @@ class Journal:
         scope: str | None = None,
         status: str | None = None,
         search: str | None = None,
+        conversation: str | None = None,
         before: float | None = None,
         limit: int = 50,
     ) -> list[RunSummary]:
         """One scope's runs, newest first. `before` is a Unix time, for paging."""
-        return self._store.runs(scope or "", status=status, search=search, before=before, limit=limit)
+        return self._store.runs(
+            scope or "", status=status, search=search, conversation=conversation, before=before, limit=limit
+        )
 
     def get(self, run_id: str, *, scope: str | None = None) -> Result | None:
         """The run's result, with `output` as JSON; None if it is running, or crashed and not yet resumed."""

@@ -6,6 +6,7 @@ from earnest.act.steps import advance
 from earnest.act.turn import act
 from earnest.core.settings import Settings
 from earnest.core.state import State
+from earnest.memory.moves import memory_move
 from earnest.reflect.critic import consult_critic
 from earnest.reflect.refinement import refine
 from earnest.reflect.review import finish, review
@@ -22,6 +23,8 @@ def next_move(state: State, settings: Settings) -> Move:
         return act
     if state.repeats.alarm:
         return apply_repeat_rule
+    if settings.memory and (remembering := memory_move(state)):
+        return remembering
     if critic_subject(state, settings):
         return consult_critic
     if draft := state.draft:

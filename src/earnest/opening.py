@@ -8,12 +8,12 @@ from typing import Any
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from earnest.core.errors import UsageError
-from earnest.core.events import Event, Noted, Resumed, Started
+from earnest.core.events import EarlierTurn, Event, Noted, Resumed, Started
 from earnest.core.files import File
 from earnest.core.limits import Limits
 from earnest.core.model import Tokens
 from earnest.core.outcome import pending, stopped
-from earnest.core.plan import checked
+from earnest.core.plan import Plan, checked
 from earnest.core.result import Reason, Status
 from earnest.core.settings import Settings
 from earnest.core.state import State
@@ -36,7 +36,7 @@ class Job:
     deps: Any = None
 
 
-def started(run: Run, job: Job, limits: Limits) -> Started:
+def started(run: Run, job: Job, limits: Limits, earlier: tuple[EarlierTurn, ...] = ()) -> Started:
     inputs, files, lossy = {}, {}, []
     for name, value in job.inputs.items():
         found: list[File] = []
@@ -52,6 +52,7 @@ def started(run: Run, job: Job, limits: Limits) -> Started:
         lossy_inputs=tuple(lossy),
         labels=to_json(job.labels),
         conversation=job.conversation,
+        earlier=earlier,
         batch=job.labels.get(BATCH_LABEL),
         instructions=run.settings.instructions,
         model=run.settings.models[0].name,
@@ -127,7 +128,7 @@ def resumption(run_id: str, state: State, settings: Settings, limits: Limits) ->
                 f"Run {run_id} has an unfinished call of {call.call.tool}, and that tool {what}; "
                 "resume it with the tools that it had, or start a new run."
             )
-    if state.progress.plan.steps:
+    if state.progress.active or (isinstance(settings.plan, Plan) and state.progress.origin):
         try:
             checked(state.progress.plan, settings.plan_tools, state.started.inputs)
         except UsageError as error:

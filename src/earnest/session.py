@@ -9,8 +9,9 @@ from typing import Any
 
 from earnest import opening
 from earnest.calling import call
+from earnest.conversation import earlier_turns
 from earnest.core.errors import UsageError
-from earnest.core.events import Ended
+from earnest.core.events import EarlierTurn, Ended
 from earnest.core.limits import Limits
 from earnest.core.outcome import over_limit, result_of, stopped
 from earnest.core.result import Reason, Result
@@ -20,12 +21,14 @@ from earnest.core.state import State
 from earnest.core.store import LEASE_SECONDS, Fenced, Lease, RunKey, Store, StoreError
 from earnest.core.tool import WRITES
 from earnest.loop import drive
+from earnest.memory.learning import learn
 from earnest.opening import Job
 from earnest.reflect.checks import typed
 from earnest.run import Control, Run
 from earnest.writer import Writer, off_loop, read_events
 
 HEARTBEAT_SECONDS = LEASE_SECONDS / 10
+CONVERSATION_CHARS = 32_000
 CANCELLED = "It was cancelled; resume it to go on."
 MakeDeps = Callable[[str | None, Mapping[str, Any]], Any]
 
@@ -96,7 +99,7 @@ class Session:
         events = (
             opening.resumption(run_id, state, self.settings, limits)
             if state
-            else [opening.started(run, job, limits)]
+            else [opening.started(run, job, limits, await self._earlier_turns())]
         )
         try:
             await run.emit(*events)
@@ -109,7 +112,15 @@ class Session:
             )
             return self._result(run.state, stopped(run.state, Reason.JOURNAL, f"{what}: {error}"))
         assert run.state.ended
+        await learn(run)
         return self._result(run.state, run.state.ended)
+
+    async def _earlier_turns(self) -> tuple[EarlierTurn, ...]:
+        if not (name := self.job.conversation):
+            return ()
+        # As many characters as the window has tokens, which is a third of it or less.
+        room = min(self.settings.models[0].context or CONVERSATION_CHARS // 4, CONVERSATION_CHARS)
+        return await off_loop(self.store, earlier_turns, self.store, self.key, name, room)
 
     async def _supervise(self, run: Run) -> None:
         """Drive the run and renew its lease. The deadline cuts off anything; a cancel lets a write end."""

@@ -1,5 +1,6 @@
 """What must hold before a call may run: valid arguments, a working tool, and any approval."""
 
+import copy
 import time
 from inspect import Parameter
 from typing import Any
@@ -42,7 +43,9 @@ async def admit(run: Run, call: CallState) -> list[Event]:
     if call.in_flight and call.effect not in REPEATABLE and tool.role == "function":
         return [unknown_outcome(call, "the run was interrupted")]
     if call.id in run.admitted:
-        return []
+        # An earlier call of the same turn may have made this write, or found this tool down, since.
+        refusal = None if call.attempts else _repeated_write(run, call, tool) or _still_down(run, call)
+        return [refusal] if refusal else []
     try:
         given = await _arguments(run, call, tool)
         if isinstance(given, list):
@@ -80,7 +83,7 @@ async def _arguments(run: Run, call: CallState, tool: Tool) -> dict[str, Any] | 
             # A value was computed again and has changed, so no approval of the old one holds.
             return [Proposed(calls=(now.model_copy(update={"id": call.id}),))]
         return {name: restore(value) if isinstance(value, str) else value for name, value in values.items()}
-    arguments: dict[str, Any] = dict(
+    arguments: dict[str, Any] = copy.deepcopy(
         call.call.arguments if tool.role != "function" else restore(call.call.arguments)
     )
     for name, value in arguments.items():

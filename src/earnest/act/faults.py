@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from earnest.core.errors import ToolError
-from earnest.core.values import head_and_tail
+from earnest.core.values import error_text, head_and_tail, said_by
 
 _BROKEN_LINK = re.compile(r"Timeout|TimedOut|Connect|Network|RemoteProtocol|IncompleteRead|Chunked|gaierror")
 
@@ -35,11 +35,10 @@ def classify(error: BaseException) -> Fault:
     if isinstance(error, Classified):
         return error.fault
     trace = head_and_tail("".join(traceback.format_exception(error)), 8000)
-    said = head_and_tail(str(error).strip(), 2000)
     if isinstance(error, ToolError):
+        said = head_and_tail(said_by(error), 4000)
         return Fault("declined" if error.retry else "lasting", said, error.retry_after, trace)
-    name = "TimeoutError" if isinstance(error, TimeoutError) else type(error).__name__
-    message = f"{name}: {said}" if said else name
+    message = error_text(error)
     for cause in _causes(error):
         if (status := _http_status(cause)) is not None:
             kind: Any = (

@@ -13,6 +13,7 @@ from earnest.core.history import CallState
 from earnest.core.outcome import passed_up, pending, work_so_far
 from earnest.core.result import Reason, Status
 from earnest.core.tool import READS
+from earnest.core.values import error_text
 from earnest.run import Run
 
 
@@ -73,9 +74,12 @@ async def _pause(run: Run) -> None:
         if approve and call.reason == "approval" and call.id in state.open:
             try:
                 with run.writer.clock.stopped():
-                    allowed = await call_safely(partial(approve, call))
+                    allowed = await call_safely(partial(approve, call.model_copy(deep=True)))
             except Exception as error:
-                allowed, notes = None, run.note_once("approve", f"The approve callback raised {error!r}.")
+                allowed, notes = (
+                    None,
+                    run.note_once("approve", f"The approve callback raised {error_text(error)}"),
+                )
             if isinstance(allowed, bool):
                 return await run.emit(
                     Decided(call=call.id, decision="allow" if allowed else "deny", by="callback")

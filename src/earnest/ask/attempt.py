@@ -10,6 +10,7 @@ from earnest.core.model import Model, ModelError, OnText, Reply, Request
 from earnest.core.outcome import over_limit, stopped
 from earnest.core.result import Reason
 from earnest.core.tokens import estimate
+from earnest.core.values import error_text
 from earnest.run import Run
 from earnest.writer import off_loop
 
@@ -65,9 +66,7 @@ async def _complete(choice: Choice, request: Request, on_text: OnText | None) ->
     except ModelError:
         raise
     except Exception as error:
-        raise ModelError(
-            "rejected", f"{choice.model.name} failed: {type(error).__name__}: {error}"
-        ) from error
+        raise ModelError("rejected", f"{choice.model.name} failed: {error_text(error)}") from error
     return reply
 
 

@@ -51,11 +51,12 @@ async def choose(run: Run, models: Sequence[Model]) -> Choice:
 
 def setback(run: Run, choice: Choice, asked: Asked, error: ModelError) -> AskFailed:
     """A failed attempt, with what follows from its kind."""
-    tries = sum(earlier.slot == choice.slot for earlier in run.state.setbacks)
+    adapts = error.kind == "parameter"
+    tries = sum(s.slot == choice.slot and (s.kind == "parameter") == adapts for s in run.state.setbacks)
     wait: float | None = None
     window = None
     match error.kind:
-        case "parameter" if tries < RETRIES:
+        case "parameter" if tries < 2 * RETRIES:
             wait = 0.0
         case "overflow" if tries < RETRIES:
             # The stated window is enough to learn if we knew that the request was larger than that.

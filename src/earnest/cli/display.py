@@ -67,6 +67,10 @@ class Steps:
             case e.Planned():
                 steps: list[Line] = [(f"  {short(line)}", None) for line in event.script.splitlines()]
                 return [(f"plan by {event.by}: {event.why}".rstrip(": "), "magenta"), *steps]
+            case e.Recalled() if event.entries:
+                return [(f"recalled {', '.join(event.entries)}", "magenta")]
+            case e.Abandoned():
+                return [(f"{short(event.why)} The model takes over.", "magenta")]
             case e.Reflected():
                 verdict = {True: "on track", False: "off track", None: "unknown"}[event.on_track]
                 lines: list[Line] = [

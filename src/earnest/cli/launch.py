@@ -22,13 +22,14 @@ from earnest.core.plan import Plan
 from earnest.core.settings import Refine
 from earnest.journal import Journal
 from earnest.models import connect
+from earnest.remembering import Memory
 
 F = TypeVar("F", bound=Callable[..., Any])
 LAUNCH_LABEL = "earnest.launch"
 _OWN_TO_A_RUN = ("agent", "store", "scope")
 
 
-def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def decorate(command: F) -> F:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -37,18 +38,18 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
-store_flags = _together(
+store_flags = together(
     click.option("--store", metavar="S", help="A SQLite path or postgresql:// URL. Default: $EARNEST_STORE."),
     click.option("--scope", metavar="NAME", help="The tenant whose runs these are."),
 )
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-limit_flags = _together(
+limit_flags = together(
     click.option("--steps", "--max-steps", "steps", type=int, help="The most steps. Default: 20."),
     click.option("--tokens", "--max-tokens", "tokens", type=int, help="The most tokens. Default: 500,000."),
     click.option("--usd", "--max-usd", "usd", type=float, help="The most dollars. Default: 1, if priced."),
     click.option("--seconds", "--max-seconds", "seconds", type=float, help="The most seconds. Default: 600."),
 )
-agent_flags = _together(
+agent_flags = together(
     click.option(
         "--model", "-m", multiple=True, help="Repeat it for fallbacks. Default: $EARNEST_MODEL, or local."
     ),
@@ -96,6 +97,7 @@ agent_flags = _together(
     click.option(
         "--evidence", type=click.Choice(["full", "figures", "off"]), help="What an answer must rest on."
     ),
+    click.option("--memory", is_flag=True, help="Learn from this run, and recall earlier ones."),
     limit_flags,
     store_flags,
 )
@@ -172,6 +174,7 @@ class Launch:
             "plan": _read_plan(self.flags["plan_file"]) if get("plan_file") else get("plan") or None,
             "refine": Refine(**criteria, **rounds) if criteria or rounds else None,  # type: ignore[arg-type]
             "evidence": get("evidence"),
+            "memory": Memory() if get("memory") else None,
             "store": get("store"),
         }
         settings |= {name: value for name, value in described.items() if value is not None}

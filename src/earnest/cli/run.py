@@ -1,6 +1,7 @@
 """`earnest run` and `earnest resume`."""
 
 import os
+import secrets
 import sys
 from typing import Any
 
@@ -15,11 +16,32 @@ from earnest.cli.launch import (
     named_values,
     store_flags,
     take_limits,
+    together,
 )
 from earnest.core.errors import UsageError
 from earnest.core.events import Started
 from earnest.core.files import File
 from earnest.journal import Journal
+
+conversation_flags = together(
+    click.option(
+        "--continue", "continues", is_flag=True, help="Follow up on the latest run, with its flags."
+    ),
+    click.option("--conversation", metavar="NAME", help="Follow up on this conversation, or start it."),
+)
+
+
+def in_conversation(flags: dict[str, Any], continues: bool, name: str | None) -> tuple[Launch, str]:
+    """Every run from the command line is in a conversation, so that any can be followed up."""
+    if not (continues or name):
+        return Launch(flags), secrets.token_hex(6)
+    runs = Journal(flags["store"]).runs(scope=flags["scope"], conversation=name)
+    latest = next((run for run in runs if run.conversation), None)
+    if not (name := name or (latest.conversation if latest else None)):
+        raise UsageError("There is no earlier run to continue; drop --continue.")
+    earlier = Launch.stored(latest.labels, **flags) if latest else None
+    # Stored paths hold only in the folder where they were given.
+    return earlier if earlier and earlier.directory == os.getcwd() else Launch(flags), name
 
 
 @click.command()
@@ -30,17 +52,21 @@ from earnest.journal import Journal
 )
 @click.option("--file", "files", multiple=True, metavar="FILE", help="An image or a PDF to show the model.")
 @click.option("--run-id", help="Name the run. Running it again with that name does not repeat its work.")
+@conversation_flags
 @json_flag
 def command(
     task: str,
     inputs: tuple[str, ...],
     files: tuple[str, ...],
     run_id: str | None,
+    continues: bool,
+    conversation: str | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
     """Do TASK, or with - the task on standard input. The agent has no tool that a flag does not give it."""
-    limits, launch = take_limits(flags), Launch(flags)
+    limits = take_limits(flags)
+    launch, conversation = in_conversation(flags, continues, conversation)
     given = named_values(inputs, "--input")
     given |= {f"file_{number}": File(path) for number, path in enumerate(files, 1)}
     agent = launch.build()
@@ -50,6 +76,7 @@ def command(
         scope=flags["scope"],
         labels=launch.labels,
         run_id=run_id,
+        conversation=conversation,
         limits=limits,
     )
     finish(conduct(agent, session), flags, as_json=as_json)

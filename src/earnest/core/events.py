@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
-from earnest.core.claims import Claim
+from earnest.core.claims import Claim, Source
+from earnest.core.entry import Entry
 from earnest.core.files import StoredFile
 from earnest.core.limits import Limits
 from earnest.core.model import ModelFault, Purpose, Reply, ToolSpec
@@ -32,6 +33,19 @@ class Offer(ToolSpec):
     effect: Effect | None = None
 
 
+class EarlierTurn(Record):
+    """An earlier run of the same conversation, cut down as it ages."""
+
+    run_id: str
+    task: str
+    answer: str
+    status: str
+    sources: tuple[Source, ...] = ()
+    """Its calls, with their results."""
+    vouched: str = ""
+    """The claims in its answer that traced."""
+
+
 class Started(Event):
     """The task, and what the agent was given to do it."""
 
@@ -43,6 +57,7 @@ class Started(Event):
     """Inputs that their JSON does not rebuild."""
     labels: dict[str, Any] = {}
     conversation: str | None = None
+    earlier: tuple[EarlierTurn, ...] = ()
     batch: str | None = None
     instructions: str = ""
     model: str
@@ -58,6 +73,17 @@ class Resumed(Event):
     type: Literal["resumed"] = "resumed"
     limits: Limits
     tools: tuple[Offer, ...] | None = None
+
+
+class Recalled(Event):
+    """What memory offered: at the start, or when `call` failed. `text` is shown to the model."""
+
+    type: Literal["recalled"] = "recalled"
+    entries: tuple[str, ...] = ()
+    text: str = ""
+    call: str | None = None
+    adapt: Entry | None = None
+    """A recipe that the model is to fit to the task, by giving the values that differ."""
 
 
 class Asked(Event):
@@ -143,6 +169,13 @@ class Planned(Event):
     by: Author
     redo: tuple[str, ...] = ()
     why: str = ""
+
+
+class Abandoned(Event):
+    """A plan from memory did not work or did not fit, and the model takes over."""
+
+    type: Literal["abandoned"] = "abandoned"
+    why: str
 
 
 class Proposed(Event):
@@ -319,12 +352,14 @@ class TextDelta(Event):
 StoredEvent = Annotated[
     Started
     | Resumed
+    | Recalled
     | Asked
     | Replied
     | AskFailed
     | Thought
     | Misspoke
     | Planned
+    | Abandoned
     | Proposed
     | Awaiting
     | Decided

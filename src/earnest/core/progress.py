@@ -12,8 +12,9 @@ from earnest.core.tool import READS, WRITES
 @dataclass
 class Progress:
     plan: Plan = field(default_factory=lambda: Plan(steps=()))
+    origin: Author | None = None
     supplied: str = ""
-    """The first script, if no model wrote it."""
+    """The first script, if the user wrote it."""
     authors: dict[str, Author] = field(default_factory=dict)
     calls: dict[str, CallState] = field(default_factory=dict)
     """The call that stands for each step that has begun."""
@@ -24,8 +25,8 @@ class Progress:
     def revise(self, planned: Planned) -> None:
         before = {step.name: step for step in self.plan.steps}
         self.plan, self.active = Plan.parse(planned.script), True
-        if not before and planned.by in ("user", "memory"):
-            self.supplied = planned.script
+        if not before:
+            self.origin, self.supplied = planned.by, planned.script if planned.by == "user" else ""
         kept = {step.name for step in self.plan.steps if before.get(step.name) == step}
         self.authors = {
             s.name: self.authors[s.name] if s.name in kept else planned.by for s in self.plan.steps
@@ -61,7 +62,7 @@ class Progress:
             elif call.fault:
                 call.reflection = None
         self.consults.clear()
-        self.active = self.active or (from_last_write and bool(again))
+        self.active |= from_last_write and bool(again) and self.origin != "memory"
 
     def _is_hollow(self, name: str, call: CallState) -> bool:
         if not (call.outcome and call.outcome.empty) or call.effect in WRITES:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from earnest.core import builtins
+from earnest.core.entry import Remembering
 from earnest.core.errors import UsageError
 from earnest.core.events import Offer
 from earnest.core.model import Model, Purpose
@@ -65,6 +66,7 @@ class Settings:
     validator: Tool | Sequence[Model] | None = None
     evidence: Evidence = "full"
     approve: Approve | None = None
+    memory: Remembering | None = None
     purpose: Purpose = "think"
     """What this agent's own turns are counted as."""
 

@@ -25,6 +25,11 @@ def innermost(function: Callable[..., Any]) -> Any:
     return innermost(function.func) if isinstance(function, functools.partial) else function
 
 
+def _fixed(function: Callable[..., Any]) -> set[str]:
+    function = inspect.unwrap(function)
+    return {*function.keywords, *_fixed(function.func)} if isinstance(function, functools.partial) else set()
+
+
 def name_of(function: Callable[..., Any]) -> str:
     inner = innermost(function)
     return str(getattr(function, "__name__", None) or getattr(inner, "__name__", type(inner).__name__))
@@ -52,7 +57,7 @@ class Signature:
         except ValueError as error:
             raise UsageError(f"The parameters of {name} cannot be read; wrap it in a function.") from error
         # What a partial has fixed is the developer's choice, and may be a secret.
-        fixed = function.keywords if isinstance(function, functools.partial) else {}
+        fixed = _fixed(function)
         self._all = [
             parameter.replace(annotation=self._resolve(parameter.annotation, f"parameter {parameter.name}"))
             for parameter in self._declared.parameters.values()

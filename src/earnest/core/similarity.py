@@ -29,6 +29,7 @@ _STOP_WORDS = frozenset(
 )
 # Thai, Japanese, Chinese and Korean, where spaces do not mark off the words that people search for.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|s)$")
 _loading = threading.Lock()
 
 
@@ -46,6 +47,11 @@ def search_terms(text: str) -> list[str]:
     spaced = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in searchable(text))
     words = list(dict.fromkeys(spaced.lower().split()))
     return ([word for word in words if word not in _STOP_WORDS] or words)[:MAX_TERMS]
+
+
+def stems(text: str) -> list[str]:
+    """The search terms with common English endings removed, so that `prices` meets `pricing`."""
+    return list(dict.fromkeys(_ENDING.sub("", term) for term in search_terms(text)))
 
 
 def fts_query(text: str) -> str:

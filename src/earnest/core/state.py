@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from earnest.core import events as e
+from earnest.core.entry import Entry
 from earnest.core.history import CallState, Draft, Turn, signature
 from earnest.core.ledger import Ledger
 from earnest.core.progress import Progress
@@ -33,6 +34,9 @@ class State:
     findings: list[Finding] = field(default_factory=list)
     drafts: list[Draft] = field(default_factory=list)
     progress: Progress = field(default_factory=Progress)
+    recalled: dict[str | None, e.Recalled] = field(default_factory=dict)
+    """By the failed call that prompted it; None is the recall at the start."""
+    to_adapt: Entry | None = None
     repeats: Repeats = field(default_factory=Repeats)
     failed_turns: int = 0
     held_back: set[str] = field(default_factory=set)
@@ -70,6 +74,11 @@ class State:
     def draft(self) -> Draft | None:
         """The draft under review."""
         return self.drafts[-1] if self.drafts and not self.drafts[-1].is_rejected else None
+
+    @property
+    def remembered(self) -> str:
+        """What memory offered at the start."""
+        return self.recalled[None].text if None in self.recalled else ""
 
     @property
     def is_interrupted(self) -> bool:
@@ -127,6 +136,13 @@ class State:
                     self._open(call)
             case e.Planned():
                 self.progress.revise(event)
+                self.to_adapt = None
+            case e.Recalled():
+                self.recalled[event.call] = event
+                self.to_adapt = event.adapt
+                self._tell(event.text if event.call else "")
+            case e.Abandoned():
+                self.progress.active, self.to_adapt = False, None
             case e.Proposed():
                 self._propose(event.calls)
             case e.Awaiting():

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 import re
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, MappingView, Sized
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from earnest.core.files import File
 
 MAX_DEPTH = 64
+CUT = "\n[Cut: "
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -34,17 +35,16 @@ def to_json(value: Any, files: list[File] | None = None, _within: tuple[int, ...
         if files is not None:
             files.append(value)
         return repr(value)
-    if isinstance(value, Mapping):
-        return {as_text(to_json(key)): to_json(item, files, within) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [to_json(item, files, within) for item in value]
-    if isinstance(value, set | frozenset):
-        return sorted((to_json(item, files, within) for item in value), key=dumps)
     try:
-        simpler = _simplify(value)
+        if isinstance(value, Mapping):
+            return {as_text(to_json(key)): to_json(item, files, within) for key, item in value.items()}
+        if isinstance(value, list | tuple | MappingView):
+            return [to_json(item, files, within) for item in value]  # type: ignore[union-attr]
+        if isinstance(value, set | frozenset):
+            return sorted((to_json(item, files, within) for item in value), key=dumps)
+        return to_json(_simplify(value), files, within)
     except Exception:
-        simpler = f"<{kind.__name__}>"
-    return to_json(simpler, files, within)
+        return f"<{kind.__name__}>"
 
 
 def _simplify(value: Any) -> Any:
@@ -111,16 +111,18 @@ def is_empty(value: Any) -> bool:
         if isinstance(value, str):
             return not value or value.isspace()
         return value is None or (isinstance(value, Sized) and len(value) == 0)
-    except TypeError:
+    except Exception:
         return False
 
 
-def shown(data: Any, handle: str, limit: int, text: str | None = None) -> str:
-    """The data's text if it is within `limit`; else its shape, both ends, and how to get at the rest."""
-    text = as_text(data) if text is None else text
-    if len(text) <= limit:
-        return text
-    return (
-        f"{head_and_tail(text, limit // 3)}\n[Cut: the whole is {shape(data)}, {len(text):,} characters. "
-        f'Its handle is "@{handle}": pass that to a tool, or to read_result(handle, offset, find).]'
-    )
+def said_by(error: BaseException) -> str:
+    """An exception's message, even if its own `__str__` is broken."""
+    try:
+        return str(error).strip()
+    except Exception:
+        return ""
+
+
+def error_text(error: BaseException) -> str:
+    name = "TimeoutError" if isinstance(error, TimeoutError) else type(error).__name__
+    return f"{name}: {head_and_tail(said_by(error), 2000)}".removesuffix(": ")

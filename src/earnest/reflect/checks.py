@@ -1,5 +1,6 @@
 """Running users' checks. Only `True` passes; a verdict that cannot be read is unknown, never a pass."""
 
+import reprlib
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from earnest.core.events import Check
 from earnest.core.parsing import first_object, unfenced
 from earnest.core.schema import problems
 from earnest.core.tool import Tool
-from earnest.core.values import clip, head_and_tail
+from earnest.core.values import clip, error_text, head_and_tail, said_by
 from earnest.run import Run
 
 
@@ -20,20 +21,16 @@ async def run_check(run: Run, check: Tool, answer: Any) -> Check:
     try:
         said = await call(check.signature.bind(arguments, context))
     except AssertionError as error:
-        said = str(error) or False
+        said = said_by(error) or False
     except Exception as error:
-        message = (
-            f"The check {check.name} raised {clip(repr(error), 300)}; mend it, or have it return a sentence."
-        )
+        message = f"The check {check.name} raised {clip(error_text(error), 300)}; mend it, or have it return a sentence."
         return Check(name=check.name, verdict="unknown", message=message)
     if type(said).__name__ in ("bool", "bool_"):  # NumPy has a bool of its own.
         message = "" if said else f"The answer did not pass the check {check.name}."
         return Check(name=check.name, verdict="pass" if said else "fail", message=message)
     if isinstance(said, str) and said.strip():
         return Check(name=check.name, verdict="fail", message=head_and_tail(said.strip(), 6000))
-    message = (
-        f"The check {check.name} returned {clip(repr(said), 60)}; have it return True, False or a sentence."
-    )
+    message = f"The check {check.name} returned {clip(reprlib.repr(said), 60)}; have it return True, False or a sentence."
     return Check(name=check.name, verdict="unknown", message=message)
 
 

@@ -9,7 +9,7 @@ from earnest.core.events import Event, Reflected
 from earnest.core.history import CallState
 from earnest.core.record import Record
 from earnest.core.schema import fields_text, object_of
-from earnest.core.values import as_text, call_text, clip, head_and_tail
+from earnest.core.values import CUT, as_text, call_text, clip, head_and_tail
 from earnest.reflect.commands import Command, Commands, delay_of
 from earnest.reflect.rules import critic_subject
 from earnest.run import Run
@@ -85,6 +85,7 @@ def _situation(run: Run, subject: CallState, commands: dict[str, Command]) -> st
         "Plan": str(state.progress.plan) if state.progress.active else "",
         "Earlier": "\n".join(_line(call, 300) for call in recent[-_RECENT_CALLS:]),
         "Last step": _line(subject, 2000),
+        "Memory": state.recalled[subject.id].text if subject.id in state.recalled else "",
         "Warning": "The agent is repeating itself." if state.repeats.warned else "",
         "Commands": "\n".join(
             f"- {name}({fields_text(object_of(c.fields, c.optional))}): {c.form}"
@@ -102,4 +103,4 @@ def _line(call: CallState, limit: int) -> str:
     )
     is_empty = call.outcome is not None and call.outcome.empty
     verb = "failed:" if call.fault else "came back empty:" if is_empty else "gave"
-    return f"{made} {verb} {head_and_tail(call.shown, limit)}"
+    return f"{made} {verb} {head_and_tail(call.shown.partition(CUT)[0], limit)}"

@@ -25,26 +25,40 @@ def sources(run: Run) -> list[Source]:
         Source("inputs", inputs, "the inputs", has_files=_were_seen(run, files)),
         Source("plan", state.progress.supplied, "the plan"),
     ]
-    return [source for source in given if source.text] + [_source(run, call) for call in state.calls.values()]
+    earlier = [
+        source
+        for turn in started.earlier
+        for source in (
+            Source("task", turn.task, "an earlier task"),
+            *turn.sources,
+            Source(turn.run_id, turn.vouched, "an earlier answer"),
+        )
+    ]
+    calls = [
+        source_of(state, call, has_files=_were_seen(run, call.outcome.files if call.outcome else ()))
+        for call in state.calls.values()
+    ]
+    return [*earlier, *(source for source in given if source.text), *calls]
 
 
-def _source(run: Run, call: CallState) -> Source:
+def source_of(state: State, call: CallState, *, has_files: bool) -> Source:
     text = call.shown if call.succeeded else ""
     if call.decision and call.fault == "denied":
         text = call.decision.note
-    if child := run.state.children.get(call.id):
+    if child := state.children.get(call.id):
         claims = child.ended.claims if child.ended else ()
         text = "\n".join(claim.text for claim in claims if claim.status in ("traced", "derived"))
-    elif call.outcome and call.outcome.blob and run.state.draft and run.state.draft.id == call.id:
-        text = run.state.draft.text[:LONGEST_TRACED]
-    if call.call.by in ("user", "memory") or call.call.tool == "read_result":
+        has_files = any(claim.status == "untraceable" for claim in claims)
+    elif call.outcome and call.outcome.blob and state.draft and state.draft.id == call.id:
+        text = state.draft.text[:LONGEST_TRACED]
+    if call.call.tool == "read_result" and not all(state.calls[read].succeeded for read in call.after):
+        text = ""
+    if call.call.by == "user" or call.call.tool == "read_result":
         fed = ""
     elif call.step:
         fed = dumps([value for part in call.step.expressions for value in literals(part)])
     else:
         fed = dumps(call.call.arguments)
-    has_files = _were_seen(run, call.outcome.files if call.outcome else ())
-    has_files |= bool(child and child.ended and any(c.status == "untraceable" for c in child.ended.claims))
     pure = call.effect == "pure" or call.call.tool == "read_result"
     return Source(call.id, text, str(call), fed, pure, call.after, has_files)
 
@@ -59,7 +73,8 @@ def _were_seen(run: Run, files: tuple[StoredFile, ...]) -> bool:
 
 def rests_on_something(run: Run) -> bool:
     state = run.state
-    return not run.settings.tools or bool(state.started.inputs) or bool(state.findings)
+    has_found = any(finding.tool != "read_result" for finding in state.findings)
+    return not run.settings.tools or has_found or bool(state.started.inputs or state.started.earlier)
 
 
 def unresolved_failure(state: State, *, denials_only: bool) -> str | None:

@@ -4,7 +4,8 @@ from earnest.core.errors import UsageError
 from earnest.stores.database import Database
 
 # Entry n takes a store from format n to n + 1. Add entries; never change one that has been released.
-MIGRATIONS: list[tuple[str, ...]] = [
+# A step that the databases spell differently is given for each.
+MIGRATIONS: list[tuple[str | dict[str, tuple[str, ...]], ...]] = [
     (
         "CREATE TABLE earnest_format (version INTEGER NOT NULL)",
         "INSERT INTO earnest_format VALUES (0)",
@@ -56,6 +57,27 @@ MIGRATIONS: list[tuple[str, ...]] = [
             PRIMARY KEY (scope, run_id)
         )""",
         "CREATE TABLE earnest_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        """CREATE TABLE earnest_memory (
+            id {serial},
+            scope TEXT NOT NULL,
+            name TEXT NOT NULL,
+            cue TEXT NOT NULL,
+            expires DOUBLE PRECISION,
+            vector {bytes},
+            body TEXT NOT NULL,
+            UNIQUE (scope, name)
+        )""",
+        "CREATE INDEX earnest_memory_by_age ON earnest_memory (scope, id)",
+        "CREATE INDEX earnest_memory_by_cue ON earnest_memory (cue, scope)",
+        "CREATE INDEX earnest_memory_by_expiry ON earnest_memory (expires)",
+        {
+            "sqlite": ("CREATE VIRTUAL TABLE earnest_memory_words USING fts5(words, detail=none)",),
+            "postgres": (
+                "CREATE TABLE earnest_memory_words (rowid BIGINT PRIMARY KEY, words TEXT NOT NULL)",
+                "CREATE INDEX earnest_memory_by_words ON earnest_memory_words "
+                "USING gin (string_to_array(words, ' ')) WITH (fastupdate = off)",
+            ),
+        },
     ),
 ]
 FORMAT = len(MIGRATIONS)
@@ -70,8 +92,9 @@ def prepare(database: Database) -> None:
     with database.transaction(sync=True):
         database.lock_schema()
         for migration in MIGRATIONS[_format(database) :]:
-            for statement in migration:
-                database.execute(statement.format_map(database.column_types))
+            for step in migration:
+                for statement in (step,) if isinstance(step, str) else step[database.dialect]:
+                    database.execute(statement.format_map(database.column_types))
         database.execute("UPDATE earnest_format SET version = ?", FORMAT)
 
 

@@ -41,7 +41,8 @@ async def make_plan(run: Run) -> None:
     listing = "\n".join(f"- {script_name(t.name)}{t.summary.removeprefix(t.name)}" for t in tools)
     system = "\n\n".join(filter(None, (settings.instructions, _SYSTEM.format(tools=listing))))
     inputs = [f"Input {name}: {clip(as_text(value), 200)}" for name, value in started.inputs.items()]
-    prompt = "\n".join([*run.state.turns[0].notes, f"Task: {started.task}", *inputs])
+    earlier = [f"Earlier task: {turn.task}\nIts answer: {turn.answer}" for turn in started.earlier]
+    prompt = "\n".join(filter(None, [run.state.remembered, *earlier, f"Task: {started.task}", *inputs]))
     steps = {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": MAX_PLANNED_STEPS}
     return await ask_for(
         run,

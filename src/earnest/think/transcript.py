@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 
 from earnest.ask.reserve import message_tokens
-from earnest.core.events import Compacted
+from earnest.core.events import Compacted, EarlierTurn
 from earnest.core.files import File, StoredFile
 from earnest.core.history import CallState, Turn
 from earnest.core.model import Message, Model, ToolCall
@@ -48,10 +48,16 @@ class Transcript:
         inputs = [
             f"{name}: {shown(value, name, self._run.result_chars)}" for name, value in started.inputs.items()
         ]
-        parts = [started.task, "\n".join(["Inputs:", *inputs]) if inputs else ""]
+        task = (
+            f"{self._state.remembered}\n\nThe task now: {started.task}"
+            if self._state.remembered
+            else started.task
+        )
+        parts = [task, "\n".join(["Inputs:", *inputs]) if inputs else ""]
         parts += [*self._state.turns[0].notes, compacted.tally, compacted.summary]
         files = self._files(tuple(file for files in started.files.values() for file in files))
-        return self._measured([Message("user", "\n\n".join(filter(None, parts)), files=files)], 0)
+        earlier = [message for turn in started.earlier for message in _exchange(turn)]
+        return self._measured([*earlier, Message("user", "\n\n".join(filter(None, parts)), files=files)], 0)
 
     def turns(self, compacted: Compacted, compacted_turns: int) -> list[Rendered]:
         return [
@@ -117,6 +123,15 @@ class Transcript:
         tokens = sum(message_tokens(self._model, message) for message in messages)
         characters = sum(len(m.text) + sum(len(call.arguments) for call in m.calls) + 100 for m in messages)
         return Rendered(messages, tokens, result_tokens, characters)
+
+
+def _exchange(turn: EarlierTurn) -> list[Message]:
+    results = [f"Result of {source.label}: {source.text}" for source in turn.sources if source.text]
+    caveat = "" if turn.status in ("answered", "verified") else f"\n[This turn ended as {turn.status}.]"
+    return [
+        Message("user", "\n\n".join([turn.task, *results])),
+        Message("assistant", (turn.answer + caveat).strip() or "…"),
+    ]
 
 
 def joined(parts: list[Rendered]) -> list[Message]:

@@ -9,6 +9,7 @@ from earnest.core.events import Noted
 from earnest.core.model import Request
 from earnest.core.outcome import over_limit, stopped
 from earnest.core.result import Reason
+from earnest.core.tokens import estimate
 from earnest.core.values import clip
 from earnest.run import Run
 from earnest.think.prompts import action_schema, acts_in_json, system_prompt
@@ -40,7 +41,12 @@ async def think(run: Run) -> None:
         tools.append(builtins.read_result)
     if as_action:
         schema = action_schema(settings, model, tools, may_answer=_may_answer(run))
-    specs = [tool.spec for tool in tools] if model.tool_mode == "native" else []
+    # Many servers cannot enforce a schema beside tools, so give_up alone does not cost an agent its schema.
+    specs = (
+        [tool.spec for tool in tools]
+        if model.tool_mode == "native" and (settings.tools or not schema)
+        else []
+    )
 
     opening = transcript.opening(state.compacted)
     turns = transcript.turns(state.compacted, state.compacted_turns)
@@ -50,6 +56,8 @@ async def think(run: Run) -> None:
         "memory": 0,
         "history": opening.tokens,
     }
+    window["memory"] = estimate(state.remembered)
+    window["history"] -= window["memory"]
     if compacted := compaction(state, transcript, turns, input_room(run, model) - sum(window.values())):
         return await compact(run, compacted)
     window["results"] = sum(turn.result_tokens for turn in turns)
@@ -70,7 +78,7 @@ async def think(run: Run) -> None:
 def _may_answer(run: Run) -> bool:
     """An answer that rests on nothing would be refused, so it is not offered. Giving up always is."""
     state, settings = run.state, run.settings
-    return bool(state.calls or state.started.inputs or settings.evidence != "full")
+    return bool(state.calls or state.started.inputs or state.started.earlier or settings.evidence != "full")
 
 
 def _reminder(run: Run) -> Noted | None:

@@ -17,7 +17,7 @@ _SHORTEST_CUT = 200
 _PROSE_WORTH_SUMMARISING = 4000
 _LISTED = 10
 _SUMMARISE = (
-    "Summarise these working notes in under 100 words. Keep decisions, open questions and what the user said. "
+    "Summarise these working notes in under 100 words. Keep the decisions and the open questions. "
     'Reply as JSON: {"summary": "..."}'
 )
 

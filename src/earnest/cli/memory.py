@@ -1,0 +1,104 @@
+"""`earnest memory`."""
+
+import json
+import sys
+from datetime import datetime
+from typing import Any, get_args
+
+import click
+
+from earnest.cli.launch import json_flag, store_flags
+from earnest.cli.terminal import one_line, say
+from earnest.core.entry import Entry, Kind
+from earnest.core.errors import UsageError
+from earnest.remembering import Memory
+
+_KINDS = click.Choice(get_args(Kind))
+
+
+@click.group()
+def command() -> None:
+    """Look at and edit what agents remember."""
+
+
+@command.command("list")
+@click.option("--kind", type=_KINDS)
+@click.option("--limit", type=click.IntRange(min=1), default=200, show_default=True)
+@store_flags
+@json_flag
+def list_entries(kind: str | None, limit: int, store: str | None, scope: str | None, as_json: bool) -> None:
+    """List entries, newest first, with their wins and losses."""
+    entries = [e for e in Memory(store).entries(scope=scope, limit=2**31 - 1) if kind in (None, e.kind)][
+        :limit
+    ]
+    if as_json:
+        return print(json.dumps([_as_json(entry) for entry in entries], indent=2))
+    if not entries:
+        say("Nothing is remembered here. Runs leave entries when they have --memory.")
+    for entry in entries:
+        about = one_line(entry.text if entry.kind == "lesson" else entry.task, 80)
+        say(f"{entry.id}  {entry.kind:<7}  {_record(entry):<22}  {about}", err=False, dim=entry.retired)
+    return None
+
+
+@command.command()
+@click.argument("entry_id", metavar="ID")
+@store_flags
+@json_flag
+def show(entry_id: str, store: str | None, scope: str | None, as_json: bool) -> None:
+    """Show one entry, and the run that it came from."""
+    entry = Memory(store).get(entry_id, scope=scope)
+    if as_json:
+        return print(json.dumps(_as_json(entry), indent=2))
+    expiry = f"expires {datetime.fromtimestamp(entry.expires):%Y-%m-%d}" if entry.expires else "never expires"
+    origin = f"from run {entry.run_id}" if entry.run_id else "added by a person"
+    return say(
+        f"{entry.kind} for: {entry.task}\n\n{entry.text}\n\n{_record(entry)} · {origin} · {expiry}", err=False
+    )
+
+
+@command.command()
+@click.argument("text")
+@click.option(
+    "--task", help="A task that it is for. A recipe needs one; a lesson is otherwise found by its text."
+)
+@click.option("--kind", type=_KINDS, default="lesson", show_default=True)
+@store_flags
+def add(text: str, task: str | None, kind: Kind, store: str | None, scope: str | None) -> None:
+    """Remember TEXT, or with - standard input. A recipe's text is a plan's script."""
+    if kind == "recipe" and not task:
+        raise UsageError("A recipe is found by its task; give the one that it solves with --task.")
+    text = sys.stdin.read() if text == "-" else text
+    say(Memory(store).add(task or text, text, kind=kind, scope=scope).id, err=False)
+
+
+@command.command()
+@click.argument("entry_ids", metavar="ID...", nargs=-1, required=True)
+@store_flags
+def forget(entry_ids: tuple[str, ...], store: str | None, scope: str | None) -> None:
+    """Remove entries for good."""
+    memory = Memory(store)
+    for entry in [memory.get(entry_id, scope=scope) for entry_id in dict.fromkeys(entry_ids)]:
+        memory.forget(entry.id, scope=scope)
+
+
+@command.command()
+@click.argument("entry_id", metavar="[ID]", required=False)
+@store_flags
+def export(entry_id: str | None, store: str | None, scope: str | None) -> None:
+    """Print a recipe, or all of them, as a plan for Plan.parse or --plan-file."""
+    memory = Memory(store)
+    entries = (
+        [memory.get(entry_id, scope=scope)] if entry_id else memory.entries(scope=scope, limit=2**31 - 1)
+    )
+    if not (recipes := [entry for entry in entries if entry.kind == "recipe"]):
+        raise UsageError("Only a recipe prints as a plan; `earnest memory list --kind recipe` shows them.")
+    say("\n\n".join(f"# {one_line(recipe.task, 500)}\n{recipe.text}" for recipe in recipes), err=False)
+
+
+def _record(entry: Entry) -> str:
+    return f"{entry.wins} won, {entry.losses} lost" + (", retired" if entry.retired else "")
+
+
+def _as_json(entry: Entry) -> dict[str, Any]:
+    return entry.model_dump(mode="json", exclude={"trigger", "proofs"}) | {"retired": entry.retired}

@@ -1,0 +1,70 @@
+"""What is remembered between runs, and what the runtime asks of the place that keeps it."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from earnest.core.record import Record
+
+Kind = Literal["lesson", "recipe", "summary"]
+RETIRING_LOSSES = 3
+
+
+class Entry(Record):
+    id: str
+    kind: Kind
+    task: str
+    """The task that it came from, by which it is found again."""
+    text: str
+    """A sentence; or, for a recipe, a plan's script."""
+    run_id: str | None = None
+    """None if a person wrote it."""
+    created: float
+    expires: float | None = None
+    wins: int = 0
+    losses: int = 0
+    trigger: str = ""
+    """Names the failure that a lesson answers, or the exact task of a recipe."""
+    proofs: tuple[str, ...] = ()
+    """Hashes of the different inputs on which a recipe has been verified since it last failed."""
+
+    @property
+    def retired(self) -> bool:
+        return self.losses >= RETIRING_LOSSES and self.losses > self.wins
+
+
+class Shelf(Protocol):
+    """Every method blocks, and sees one scope only. Expired entries are never returned."""
+
+    executor: Executor
+
+    def put(self, scope: str, entry: Entry, vector: Sequence[float] | None, *, cap: int) -> None:
+        """Add an entry; or renew the one with its id, adding to its wins and proofs."""
+
+    def candidates(self, scope: str, task: str) -> list[tuple[Entry, Sequence[float] | None]]:
+        """Entries that share words with a task, and the newest ones, each with its task's embedding."""
+
+    def triggered(self, scope: str, trigger: str) -> list[Entry]: ...
+
+    def score(self, scope: str, ids: Iterable[str], *, won: bool) -> None: ...
+
+    def entries(self, scope: str, limit: int) -> list[Entry]:
+        """Newest first."""
+
+    def get(self, scope: str, entry_id: str) -> Entry | None: ...
+
+    def forget(self, scope: str, entry_id: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Remembering:
+    """A `Memory`, as the loop reads it."""
+
+    shelf: Shelf
+    threshold: float | None
+    tokens: int
+    days: float | None
+    max_entries: int
+    graduate: int | None
+    embeddings: bool

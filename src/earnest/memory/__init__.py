@@ -1,0 +1,1 @@
+"""Memory: what code extracts from a journal, and how it comes back to a later run."""

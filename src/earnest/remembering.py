@@ -1,0 +1,92 @@
+"""Memory: what agents keep between runs, and a person's view of it."""
+
+import os
+from functools import partial
+from typing import get_args
+
+from earnest.core.entry import Entry, Kind, Remembering
+from earnest.core.errors import UsageError, require
+from earnest.core.plan import Plan
+from earnest.core.secrets import Redactor
+from earnest.core.similarity import embeddings_installed
+from earnest.core.values import to_json
+from earnest.journal import Journal
+from earnest.memory.learning import new_entry
+from earnest.memory.recall import relevant, vector_of
+from earnest.stores import SqlStore, open_store
+from earnest.stores.shelf import SqlShelf
+
+_LONGEST_TEXT = 10_000
+
+
+class Memory:
+    """Lessons, recipes and summaries, each in one scope. With no `store` it uses that of its first agent.
+
+    At most `tokens` of what scores `threshold` or more, from 0 to 1, is recalled. Entries expire after `days`.
+    With `graduate=N`, a recipe that was verified on N different inputs to one task runs with no model.
+    """
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str] | None = None,
+        *,
+        threshold: float | None = None,
+        tokens: int = 800,
+        days: float | None = 90,
+        max_entries: int = 10_000,
+        graduate: int | bool = False,
+        embeddings: bool | None = None,
+    ) -> None:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise UsageError(f"The threshold is {threshold!r}; give a number from 0 to 1.")
+        if tokens < 0 or max_entries < 1 or graduate < 0 or (days is not None and days <= 0):
+            raise UsageError(
+                "Give Memory tokens and graduate of 0 or more, and days and max_entries above 0."
+            )
+        if embeddings:
+            require("fastembed", "embeddings")
+        self._store: SqlStore | None = None if store is None else open_store(store)
+        self._with_shelf = partial(
+            Remembering,
+            threshold=threshold,
+            tokens=tokens,
+            days=days,
+            max_entries=max_entries,
+            graduate=3 if graduate is True else graduate or None,
+            embeddings=embeddings_installed() if embeddings is None else embeddings,
+        )
+
+    def entries(self, *, scope: str | None = None, limit: int = 1000) -> list[Entry]:
+        """Newest first, retired ones included."""
+        return self._attached().shelf.entries(scope or "", limit)
+
+    def recall(self, task: str, *, scope: str | None = None) -> list[Entry]:
+        """The entries that bear on a task."""
+        return relevant(self._attached(), scope or "", task)
+
+    def get(self, entry_id: str, *, scope: str | None = None) -> Entry:
+        if not (entry := self._attached().shelf.get(scope or "", entry_id)):
+            raise UsageError(f"There is no entry {entry_id} in this scope; `earnest memory list` shows them.")
+        return entry
+
+    def add(
+        self, task: str, text: str | Plan, *, kind: Kind | None = None, scope: str | None = None
+    ) -> Entry:
+        """Your own lesson, or with a `Plan` your own recipe, for tasks like `task`. It never expires."""
+        kind = kind or ("recipe" if isinstance(text, Plan) else "lesson")
+        if kind not in get_args(Kind):
+            raise UsageError(f"The kind is {kind!r}; use one of {', '.join(get_args(Kind))}.")
+        text = str(Plan.parse(str(text))) if kind == "recipe" else str(text).strip()
+        if not task.strip() or not 0 < len(text) <= _LONGEST_TEXT:
+            raise UsageError(f"An entry needs a task, and text of 1 to {_LONGEST_TEXT:,} characters.")
+        task, text = Redactor("memory").hide_in(to_json([task, text]))
+        memory, entry = self._attached(), new_entry(kind, task, text, None)
+        memory.shelf.put(scope or "", entry, vector_of(memory, task), cap=memory.max_entries)
+        return entry
+
+    def forget(self, entry_id: str, *, scope: str | None = None) -> None:
+        self._attached().shelf.forget(scope or "", self.get(entry_id, scope=scope).id)
+
+    def _attached(self, journal: Journal | None = None) -> Remembering:
+        self._store = self._store or (journal._store if journal else open_store(None))
+        return self._with_shelf(SqlShelf(self._store))
