@@ -22,7 +22,7 @@ _LONGEST_TEXT = 10_000
 class Memory:
     """Lessons, recipes and summaries, each in one scope. With no `store` it uses that of its first agent.
 
-    At most `tokens` of what scores `threshold` or more, from 0 to 1, is recalled. Entries expire after `days`.
+    It recalls at most `tokens` of what scores `threshold`, from 0 to 1. Entries expire after `days`.
     With `graduate=N`, a recipe that was verified on N different inputs to one task runs with no model.
     """
 

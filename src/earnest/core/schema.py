@@ -56,25 +56,25 @@ def object_of(properties: dict[str, Any], optional: tuple[str, ...] = ()) -> dic
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
-def type_text(schema: Any) -> str:
-    """A schema in few words, for prompts and error messages."""
+def type_text(schema: Any, depth: int = 4) -> str:
+    """A schema in few words, for prompts and error messages. Objects below `depth` are only named."""
     if not isinstance(schema, dict):
         return "any"
     if "enum" in schema or "const" in schema:
         return " | ".join(dumps(value) for value in schema.get("enum") or [schema.get("const")])
     if options := schema.get("anyOf") or schema.get("oneOf"):
-        return " | ".join(type_text(option) for option in options)
-    if schema.get("properties"):
-        return "{" + fields_text(schema) + "}"
+        return " | ".join(type_text(option, depth) for option in options)
+    if schema.get("properties") and depth:
+        return "{" + fields_text(schema, depth - 1) + "}"
     if schema.get("type") == "array":
-        return f"[{type_text(schema.get('items'))}]"
+        return f"[{type_text(schema.get('items'), depth)}]"
     return as_text(schema.get("format") or schema.get("type") or "any")
 
 
-def fields_text(schema: dict[str, Any]) -> str:
+def fields_text(schema: dict[str, Any], depth: int = 4) -> str:
     required = schema.get("required", ())
     return ", ".join(
-        f"{name}{'' if name in required else '?'}: {type_text(field)}"
+        f"{name}{'' if name in required else '?'}: {type_text(field, depth)}"
         for name, field in schema.get("properties", {}).items()
     )
 

@@ -126,3 +126,14 @@ def said_by(error: BaseException) -> str:
 def error_text(error: BaseException) -> str:
     name = "TimeoutError" if isinstance(error, TimeoutError) else type(error).__name__
     return f"{name}: {head_and_tail(said_by(error), 2000)}".removesuffix(": ")
+
+
+def shown(data: Any, handle: str, limit: int, text: str | None = None) -> str:
+    """The data's text if it is within `limit`; else its shape, both ends, and how to get at the rest."""
+    text = as_text(data) if text is None else text
+    if len(text) <= limit:
+        return text
+    return (
+        f"{head_and_tail(text, limit // 3)}{CUT}the whole is {shape(data)}, {len(text):,} characters. "
+        f'Its handle is "@{handle}": pass that to a tool, or to read_result(handle, offset, find).]'
+    )

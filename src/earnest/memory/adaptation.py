@@ -18,14 +18,11 @@ _SYSTEM = "Copy the values out of the task, exactly as it writes them, as JSON."
 def blanks(recipe: Entry) -> dict[str, Any]:
     """The recipe's values that its own task gave, each under the name of a parameter that takes it."""
     found: dict[Any, str] = {}
-    for step in ast.walk(ast.parse(recipe.text)):
-        if isinstance(step, ast.Constant | ast.keyword) and isinstance(
-            value := _constant(step), str | int | float
-        ):
-            if mentions(recipe.task, value):
-                found.setdefault(
-                    value, getattr(step, "arg", None) or ("text" if isinstance(value, str) else "number")
-                )
+    for node in ast.walk(ast.parse(recipe.text)):
+        inner = node.value if isinstance(node, ast.keyword) else node
+        if isinstance(inner, ast.Constant) and mentions(recipe.task, inner.value):
+            kind = "text" if isinstance(inner.value, str) else "number"
+            found.setdefault(inner.value, getattr(node, "arg", None) or kind)
     in_order = sorted(
         found, key=lambda value: recipe.task.lower().find(str(value).lower().removesuffix(".0"))
     )
@@ -34,11 +31,6 @@ def blanks(recipe: Entry) -> dict[str, Any]:
         f"{name}_{names[: place + 1].count(name)}" if names.count(name) > 1 else name: value
         for place, (name, value) in enumerate(zip(names, in_order, strict=True))
     }
-
-
-def _constant(node: ast.Constant | ast.keyword) -> Any:
-    inner = node.value if isinstance(node, ast.keyword) else node
-    return inner.value if isinstance(inner, ast.Constant) else None
 
 
 async def adapt(run: Run) -> None:

@@ -41,9 +41,10 @@ def lessons(state: State) -> Iterator[tuple[str, str]]:
             )
             fix = next(same, later[0] if later else None)
             # The very same call working later means that the fault was passing after all.
-            if fix and all(call.signature != failed.signature for call in later):
-                if (before := quoted(state, failed)) != (after := quoted(state, fix)):
-                    yield f"{before} failed, and {after} then worked.", failure_key(failed)
+            was_passing = any(call.signature == failed.signature for call in later)
+            before, after = quoted(state, failed), quoted(state, fix or failed)
+            if before != after and not was_passing:
+                yield f"{before} failed, and {after} then worked.", failure_key(failed)
     for draft in state.drafts:
         if (review := draft.review) and review.reason is Reason.CHECK_FAILED:
             used = [state.calls[c.source] for c in review.claims if c.source and c.source in state.calls]

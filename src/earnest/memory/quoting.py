@@ -11,7 +11,7 @@ _NAME_LIKE = re.compile(r"[\w./:@+*-]{0,40}(?: [\w./:@+*-]{1,20})?")
 
 
 def is_quotable(state: State, value: Any) -> bool:
-    """Numbers, names of one or two words, and what the user wrote: nothing that could carry an instruction."""
+    """Numbers, short names, and what the user wrote: nothing with room for an instruction."""
     if isinstance(value, dict):
         return all(is_quotable(state, part) for pair in value.items() for part in pair)
     if isinstance(value, list):

@@ -127,7 +127,7 @@ class _Derivation:
         for step in reversed(steps):
             wanted |= set(step.references) if step.name in wanted else set()
         steps = [step for step in steps if step.name in wanted]
-        # Names are given last, so that runs with different wrong turns come to the same script.
+        # Names come last, so that runs with different wrong turns give the same script.
         names: dict[str, str] = {}
         for step in steps:
             taken = {*names.values(), *self._state.started.inputs}

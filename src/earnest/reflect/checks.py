@@ -23,14 +23,16 @@ async def run_check(run: Run, check: Tool, answer: Any) -> Check:
     except AssertionError as error:
         said = said_by(error) or False
     except Exception as error:
-        message = f"The check {check.name} raised {clip(error_text(error), 300)}; mend it, or have it return a sentence."
+        message = f"The check {check.name} raised {clip(error_text(error), 300)}; mend it."
         return Check(name=check.name, verdict="unknown", message=message)
     if type(said).__name__ in ("bool", "bool_"):  # NumPy has a bool of its own.
         message = "" if said else f"The answer did not pass the check {check.name}."
         return Check(name=check.name, verdict="pass" if said else "fail", message=message)
     if isinstance(said, str) and said.strip():
         return Check(name=check.name, verdict="fail", message=head_and_tail(said.strip(), 6000))
-    message = f"The check {check.name} returned {clip(reprlib.repr(said), 60)}; have it return True, False or a sentence."
+    message = (
+        f"The check {check.name} returned {reprlib.repr(said)}; have it return True, False or a sentence."
+    )
     return Check(name=check.name, verdict="unknown", message=message)
 
 

@@ -46,20 +46,31 @@ class Commands:
         is_amiss = call.fault is not None or any(call is other for other in self._progress.troubled())
         has_acted = self._has_acted(call)
         offered: dict[str, Command] = {}
-        if not (step and call.fault):
-            offered["continue"] = Command("go on as it is", {}, lambda _: [])
         if self._state.ledger.steps_left > 0:
             if tool and is_amiss and not has_acted and call.fault not in ("denied", "repeat", "cut_off"):
                 offered |= self._retry(tool)
             others = [name for name in self._run.settings.tools if name != call.call.tool]
             if others and not has_acted and (is_amiss or not step) and call.fault != "denied":
-                fields = {"tool": {"enum": others}, "arguments": {"type": "object"}}
-                offered["switch"] = Command("call another tool in its place", fields, self._switch)
+                fields = {"tool": {"enum": others}, "arguments": self._any_arguments(others)}
+                offered["switch"] = Command(
+                    "call another `tool` in its place, with `arguments` (an object)", fields, self._switch
+                )
             if step:
                 offered |= self._revisions(step, is_amiss and not has_acted)
-            offered["ask"] = Command("ask the user for what only they know", {"question": _TEXT}, self._ask)
-        offered["stop"] = Command("the task cannot be done", {"reason": _TEXT}, self._stop)
+            offered["ask"] = Command(
+                "put a `question` to the user, for what only they know", {"question": _TEXT}, self._ask
+            )
+        if not (step and call.fault):
+            offered["continue"] = Command("go on as it is", {}, lambda _: [])
+        offered["stop"] = Command("the task cannot be done; give the `reason`", {"reason": _TEXT}, self._stop)
         return offered
+
+    def _any_arguments(self, names: list[str]) -> dict[str, Any]:
+        """Closed objects, as some providers enforce no other kind. A plan's step keeps those left out."""
+        schemas = [self._run.settings.tools[name].spec.parameters for name in names]
+        if any("$defs" in schema for schema in schemas):
+            return {"type": "object"}
+        return {"anyOf": [schema | {"required": []} if self._step else schema for schema in schemas]}
 
     def _has_acted(self, call: CallState) -> bool:
         child = self._state.children.get(call.id)
@@ -97,14 +108,16 @@ class Commands:
 
         fields: dict[str, Any] = {"arguments": arguments} if changeable else {}
         if is_lasting:
-            return {"retry": Command("call it again with corrected arguments", fields, carry_out)}
+            return {
+                "retry": Command("call it again with corrected `arguments` (an object)", fields, carry_out)
+            }
         fields["delay"] = {"type": "number"}
         return {"retry": Command("call it again after `delay` seconds", fields, carry_out, ("arguments",))}
 
     def _revisions(self, step: Step, may_redo: bool) -> dict[str, Command]:
         steps = list(self._progress.plan.steps)
         place = steps.index(step) + (not may_redo)
-        lines = "lines of name = tool(argument=value)"
+        lines = "a list of lines, name = tool(argument=value)"
 
         def splice(fields: dict[str, Any], *, keep_rest: bool) -> list[Event]:
             new = parse_steps(script_of(fields.get("steps")), taken=self._progress.authors)
@@ -116,12 +129,12 @@ class Commands:
 
         offered = {
             "insert": Command(
-                f"add steps at this point, as {lines}; reuse a step's name to rewrite it",
+                f"add `steps` at this point, as {lines}; reuse a step's name to rewrite it",
                 {"steps": _LINES},
                 lambda fields: splice(fields, keep_rest=True),
             ),
             "replace": Command(
-                f"replace the rest of the plan, as {lines}",
+                f"replace the rest of the plan with `steps`, as {lines}",
                 {"steps": _LINES},
                 lambda fields: splice(fields, keep_rest=False),
             ),
@@ -135,7 +148,9 @@ class Commands:
                 return self._revise(steps, names[names.index(target) :])
 
             offered["go_back"] = Command(
-                "run again from an earlier step", {"step": {"enum": earlier}}, go_back
+                f"run again from an earlier `step`: {', '.join(earlier)}",
+                {"step": {"enum": earlier}},
+                go_back,
             )
         return offered
 

@@ -77,20 +77,24 @@ def _schema(commands: dict[str, Command]) -> dict[str, Any]:
 def _situation(run: Run, subject: CallState, commands: dict[str, Command]) -> str:
     state = run.state
     recent = [call for turn in state.turns[-_RECENT_CALLS:] for call in turn.calls if call is not subject]
+    in_plan = state.progress.active
+    # What changes least comes first, so that a server's prompt cache can keep it.
     parts = {
         "Instructions": run.settings.instructions,
+        "Tools": "\n".join(
+            f"- {tool.name}({fields_text(tool.spec.parameters, 0)}): {tool.spec.description}"
+            if in_plan and tool.name != subject.call.tool
+            else f"- {tool.summary}"
+            for tool in run.settings.tools.values()
+        ),
+        "Commands": "\n".join(f"- {name}: {command.form}" for name, command in commands.items()),
         "Task": state.started.task,
         "Inputs": "\n".join(f"{name} = {clip(as_text(v), 200)}" for name, v in state.started.inputs.items()),
-        "Tools": "\n".join(f"- {tool.summary}" for tool in run.settings.tools.values()),
-        "Plan": str(state.progress.plan) if state.progress.active else "",
+        "Plan": str(state.progress.plan) if in_plan else "",
         "Earlier": "\n".join(_line(call, 300) for call in recent[-_RECENT_CALLS:]),
         "Last step": _line(subject, 2000),
         "Memory": state.recalled[subject.id].text if subject.id in state.recalled else "",
         "Warning": "The agent is repeating itself." if state.repeats.warned else "",
-        "Commands": "\n".join(
-            f"- {name}({fields_text(object_of(c.fields, c.optional))}): {c.form}"
-            for name, c in commands.items()
-        ),
     }
     return "\n\n".join(f"{title}:\n{text}" for title, text in parts.items() if text)
 

@@ -15,7 +15,8 @@ _PER_TERM, _TERMS, _BY_WORDS, _NEWEST, _PROOFS = 100, 16, 40, 200, 50
 _LIVE = "scope = ? AND (expires IS NULL OR expires > ?)"
 _MATCHING = {
     "sqlite": "SELECT rowid FROM earnest_memory_words WHERE earnest_memory_words MATCH ? ORDER BY rowid DESC",
-    "postgres": "SELECT rowid FROM earnest_memory_words WHERE string_to_array(words, ' ') @> string_to_array(?, ' ')",
+    "postgres": "SELECT rowid FROM earnest_memory_words "
+    "WHERE string_to_array(words, ' ') @> string_to_array(?, ' ')",
 }
 
 
@@ -29,8 +30,8 @@ class SqlShelf:
         packed = array("f", vector).tobytes() if vector else None
         with self._store.transaction() as db:
             added = db.execute(
-                "INSERT INTO earnest_memory (scope, name, cue, expires, vector, body) VALUES (?, ?, ?, ?, ?, ?) "
-                "ON CONFLICT DO NOTHING RETURNING id",
+                "INSERT INTO earnest_memory (scope, name, cue, expires, vector, body) "
+                "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id",
                 *(scope, entry.id, entry.trigger, entry.expires, packed, entry.model_dump_json()),
             ).rows
             if added:
@@ -45,7 +46,7 @@ class SqlShelf:
                 self._save(scope, known, wins=known.wins + entry.wins, proofs=proofs, expires=expires)
 
     def candidates(self, scope: str, task: str) -> list[tuple[Entry, Sequence[float] | None]]:
-        # Ranking every match of a common word is slow, so each word gives a few, and rare words count for more.
+        # Ranking every match of a common word is slow, so each word gives a few, and rare ones count more.
         words = _words(scope, task)[:_TERMS]
         votes: Counter[int] = Counter()
         for query in filter(None, (" ".join(words), *words)):
@@ -82,7 +83,7 @@ class SqlShelf:
         self._db.scrub()
 
     def _trim(self, scope: str, cap: int) -> None:
-        """Past the cap, the entries that are nearest to expiry go first. A person's, which never expire, go last."""
+        """Past the cap, those nearest to expiry go first. A person's, which never expire, go last."""
         self._delete("expires <= ?", time.time())
         [(count,)] = self._db.execute("SELECT count(*) FROM earnest_memory WHERE scope = ?", scope).rows
         if count > cap:
