@@ -1,12 +1,14 @@
 import json
+import os
 import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earnest.core.errors import ToolError
+from earnest import Agent, ToolError
 from earnest.core.secrets import Redactor, register_secret
+from earnest.testing import ScriptedModel, call
 
 # Every secret here is made up, and is built from parts so that no scanner takes it for a real one.
 RANDOM = "q7Zr2Lm9" + "Xc4Vb8Nw" * 4
@@ -175,3 +177,28 @@ def test_hiding_is_idempotent_and_reversible(text):
 def test_json_text_stays_json(data, compact):
     text = json.dumps(data, separators=(",", ":") if compact else None)
     assert isinstance(json.loads(Redactor("salt").hide(text)), dict)
+
+
+def test_a_secret_that_a_tool_leaks_reaches_neither_the_disk_nor_the_model(tmp_path, monkeypatch):
+    monkeypatch.setenv("X_API_KEY", "made-up-value")
+    received = []
+
+    def log_in() -> str:
+        return f"{KEYS[0]} " + "A long result is kept as a blob. " * 1000 + os.environ["X_API_KEY"]
+
+    def fetch(key: str) -> str:
+        received.append(key)
+        raise RuntimeError(f"Refused {key} and {os.environ['X_API_KEY']}")
+
+    def pass_it_on(request):
+        return call("fetch", key=re.search(r"\[redacted:\w+\]", request.messages[-1].text)[0])
+
+    model = ScriptedModel(call("log_in"), pass_it_on, "It was refused.")
+    agent = Agent(model, [log_in, fetch], reflect="rules", store=tmp_path / "journal.db")
+    result = agent.run("Fetch it with made-up-value.")
+    on_disk = b"".join(file.read_bytes() for file in tmp_path.iterdir()).decode(errors="replace")
+    assert received == [KEYS[0]]
+    assert "Refused [redacted:" in on_disk
+    for text in (on_disk, repr(model.requests), result.model_dump_json()):
+        assert RANDOM not in text
+        assert "made-up-value" not in text

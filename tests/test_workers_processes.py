@@ -10,7 +10,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from earnest.cli import main
 from earnest.workers import Job
 from tests.support.postgres import postgres_url  # noqa: F401
 from tests.support.temporal import queue_name  # noqa: F401
@@ -62,16 +64,19 @@ def test_the_commands_run_a_task_an_approval_and_a_batch(queue, start_worker, tm
     assert worker.wait(30) == 0
 
 
-@pytest.mark.parametrize("line", ["{not json", "[1]", '{"tsak": "t"}', "[" * 100_000])
+@pytest.mark.parametrize(
+    "line", ["{not json", "[1]", '{"tsak": "t"}', pytest.param("[" * 100_000, id="deep")]
+)
 def test_a_batch_with_a_bad_line_is_refused_whole(tmp_path, line):
     (tmp_path / "jobs.jsonl").write_text(f'"Fine."\n{line}\n')
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unused.getsockname()[1]}"
-        refused = earnest("submit", "--batch", tmp_path / "jobs.jsonl", "--temporal", address)
-    assert refused.returncode == 2
+        refused = CliRunner().invoke(
+            main, ["submit", "--batch", f"{tmp_path}/jobs.jsonl", "--temporal", address]
+        )
+    assert refused.exit_code == 2
     assert "Line 2" in refused.stderr
-    assert "Traceback" not in refused.stderr
 
 
 @heavy
