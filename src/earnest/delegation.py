@@ -78,6 +78,7 @@ def step_tools(tools: dict[str, Tool]) -> dict[str, Tool]:
                 checks=(),
                 refine=None,
                 memory=None,
+                is_step=True,
             )
             job = Job(arguments["text"], {**parent.inputs, **inputs} if own else inputs, deps=parent.deps)
             return await _run_child(parent, call_id, settings, job)

@@ -4,7 +4,7 @@ import getpass
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -96,9 +96,13 @@ class Journal:
         rerun: bool = False,
         by: str | None = None,
         note: str = "",
+        arguments: Mapping[str, Any] | None = None,
         scope: str | None = None,
     ) -> None:
-        """Record a decision on one waiting call. The run carries on when it is resumed."""
+        """Record a decision on one waiting call. The run carries on when it is resumed.
+
+        Pass the `arguments` that the person was shown, and it is refused if the call has changed since.
+        """
         given = {
             "allow": allow is True,
             "deny": allow is False,
@@ -107,12 +111,14 @@ class Journal:
         }
         chosen: list[Any] = [name for name, is_given in given.items() if is_given]
         with self._writing(run_id, scope) as writer:
-            waiting = {c.id: c.awaiting for m in writer.state.family() for c in m.open.values() if c.awaiting}
-            if not (awaiting := waiting.get(call_id)):
+            waiting = {c.id: c for m in writer.state.family() for c in m.open.values() if c.awaiting}
+            if not (call := waiting.get(call_id)) or not (awaiting := call.awaiting):
                 raise UsageError(
                     f"Call {call_id} of run {run_id} is not waiting for a decision; "
                     f"those that are: {choices(str(call_id), waiting)}."
                 )
+            if arguments is not None and arguments != call.call.arguments:
+                raise UsageError(f"Call {call_id} has other arguments than those shown; look at it again.")
             valid, advice = _DECISIONS[awaiting.reason]
             if len(chosen) != 1 or chosen[0] not in valid:
                 raise UsageError(f"Call {call_id} {advice}.")

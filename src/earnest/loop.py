@@ -37,7 +37,7 @@ def next_move(state: State, settings: Settings) -> Move:
 
 
 async def drive(run: Run) -> None:
-    """Each move journals at least one event, so a run can stop after any of them and carry on elsewhere."""
+    """A move keeps nothing to itself, so a run can stop after any of them and carry on elsewhere."""
     while not run.state.ended and not run.control.cancels and run.time_left > 0:
         await next_move(run.state, run.settings)(run)
         if run.control.keep_pace:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 
 from earnest.ask.fallback import Choice, setback
-from earnest.ask.reserve import message_tokens, reservation, system_tokens, tool_tokens
+from earnest.ask.reserve import message_tokens, output_cap, reservation, system_tokens, tool_tokens
 from earnest.core.events import Asked, AskFailed, Event, Replied, TextDelta
 from earnest.core.model import Model, ModelError, OnText, Reply, Request
 from earnest.core.outcome import over_limit, stopped
@@ -31,6 +31,13 @@ async def ask(
     """
     model = choice.model
     asked = reservation(run, model, request, window or _measure(model, request))
+    is_squeezed = isinstance(asked, Reason) or asked.output_tokens < min(
+        request.max_output, output_cap(run, model)
+    )
+    if is_squeezed and run.state.ledger.reserved:
+        return await run.sleep(
+            0.05
+        )  # Another agent's call is under way, and will hand most of its room back.
     if isinstance(asked, Reason):
         return await run.emit(over_limit(run.state, asked))
     unpriced = f"The price of {model.name} is not known, so only the token cap holds; pass price= to connect."

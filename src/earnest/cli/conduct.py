@@ -33,7 +33,9 @@ def conduct(agent: Agent, session: Session, *, yes: bool = False) -> Result:
         for call in result.pending:
             approved = {"allow": True, "note": "--yes"} if yes and call.reason == "approval" else None
             if decision := approved or (_ask(call) if is_interactive() else None):
-                agent.journal.decide(result.run_id, call.id, scope=scope, **decision)
+                agent.journal.decide(
+                    result.run_id, call.id, arguments=call.arguments, scope=scope, **decision
+                )
                 decided = True
         if not decided:
             return result

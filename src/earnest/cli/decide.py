@@ -107,6 +107,6 @@ def _decide(
         listed = "; ".join(f"{call.id} {call_text(call.tool, call.arguments, 40)}" for call in waiting)
         raise UsageError(f"Name one of the calls that are waiting: {listed}.")
     (call,) = chosen
-    journal.decide(run_id, call.id, by=by, note=note, scope=scope, **decision(call))
+    journal.decide(run_id, call.id, arguments=call.arguments, by=by, note=note, scope=scope, **decision(call))
     say(f"{verb} {call_text(call.tool, call.arguments)}.")
     say(f"To go on: earnest resume {run_id}{where_flags(store, scope)}")

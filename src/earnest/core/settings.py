@@ -42,7 +42,11 @@ class Refine:
             raise UsageError(f"Refine's rounds is {self.rounds!r}; give a whole number, 0 or more.")
         if not isinstance(self.confidence, int | float) or not 0 <= self.confidence <= 10:
             raise UsageError(f"Refine's confidence is {self.confidence!r}; give a score from 0 to 10.")
-        if self.convergence is not None and not 0 < self.convergence <= 1:
+        criteria = [self.criteria] if isinstance(self.criteria, str) else self.criteria
+        if not (isinstance(criteria, Sequence) and criteria and all(isinstance(c, str) for c in criteria)):
+            raise UsageError(f"Refine's criteria is {self.criteria!r}; give a sentence, or a list of them.")
+        alike = self.convergence
+        if alike is not None and not (isinstance(alike, int | float) and 0 < alike <= 1):
             raise UsageError(f"Refine's convergence is {self.convergence!r}; give None or up to 1.")
         if self.compare not in ("text", "meaning"):
             raise UsageError(f"Refine's compare is {self.compare!r}; use text or meaning.")
@@ -67,6 +71,8 @@ class Settings:
     evidence: Evidence = "full"
     approve: Approve | None = None
     memory: Remembering | None = None
+    is_step: bool = False
+    """It does a prompt or a goal of its parent's plan."""
     purpose: Purpose = "think"
     """What this agent's own turns are counted as."""
 

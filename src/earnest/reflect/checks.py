@@ -1,6 +1,7 @@
 """Running users' checks. Only `True` passes; a verdict that cannot be read is unknown, never a pass."""
 
 import reprlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from earnest.core.events import Check
 from earnest.core.parsing import first_object, unfenced
 from earnest.core.schema import problems
 from earnest.core.tool import Tool
-from earnest.core.values import clip, error_text, head_and_tail, said_by
+from earnest.core.values import clip, dumps, error_text, head_and_tail, said_by
 from earnest.run import Run
 
 
@@ -38,16 +39,18 @@ async def run_check(run: Run, check: Tool, answer: Any) -> Check:
 
 def typed(output: TypeAdapter[Any], text: str) -> Any:
     """A draft as the output type. Raises ValueError with the fault."""
-    try:
-        return output.validate_json(unfenced(text))
-    except ValidationError as error:
-        if error.errors()[0]["type"] != "json_invalid":
-            raise ValueError(problems(error)) from error
-    try:
-        return output.validate_python(text)
-    except ValidationError:
-        data = first_object(text)
-    try:
-        return output.validate_python(data)
-    except ValidationError as error:
-        raise ValueError(problems(error)) from error
+    faults = []
+    readings: tuple[Callable[[], Any], ...] = (
+        lambda: output.validate_json(unfenced(text)),
+        lambda: output.validate_python(text),
+        lambda: output.validate_json(dumps(first_object(text))),
+    )
+    for read in readings:
+        try:
+            return read()
+        except ValueError as error:
+            faults.append(error)
+    as_json, _, within_prose = faults
+    is_prose = isinstance(as_json, ValidationError) and as_json.errors()[0]["type"] == "json_invalid"
+    fault = within_prose if is_prose else as_json
+    raise ValueError(problems(fault) if isinstance(fault, ValidationError) else str(fault))

@@ -1,9 +1,12 @@
 """What an answer may rest on, and the failures that it must not pass over."""
 
+from collections.abc import Iterator
+
 from earnest.core.claims import Source
 from earnest.core.expression import literals
 from earnest.core.files import StoredFile
 from earnest.core.history import CallState
+from earnest.core.script import VALUE
 from earnest.core.state import State
 from earnest.core.tool import WRITES
 from earnest.core.values import clip, dumps, shown
@@ -72,29 +75,49 @@ def _were_seen(run: Run, files: tuple[StoredFile, ...]) -> bool:
 
 
 def rests_on_something(run: Run) -> bool:
-    state = run.state
-    has_found = any(finding.tool != "read_result" for finding in state.findings)
-    return not run.settings.tools or has_found or bool(state.started.inputs or state.started.earlier)
+    started = run.state.started
+    return (
+        not run.settings.tools
+        or bool(started.inputs or started.earlier)
+        or any(map(_is_source, _all(run.state)))
+    )
 
 
 def unresolved_failure(state: State, *, denials_only: bool) -> str | None:
-    """A sentence on the first failure that nothing later made good."""
-    worked: dict[str, int] = {}
-    last_read = -1
-    for call in state.calls.values():
-        if call.succeeded:
-            worked[call.call.tool] = call.turn
-            is_source = call.effect not in ("pure", *WRITES) and call.call.tool != "read_result"
-            last_read = call.turn if is_source else last_read
-    for call in state.calls.values():
-        if not call.fault or call.fault == "repeat" or worked.get(call.call.tool, -1) > call.turn:
-            continue
-        if call.fault == "denied":
-            return f"{call} was denied, so the task may not be done."
-        if denials_only:
-            continue
-        if call.effect in WRITES:
-            return f"{call} failed and was not made good: {clip(call.shown, 200)}"
-        if call.fault in ("down", "cut_off", "agent") and last_read <= call.turn:
-            return f"{call} failed and no other source was read afterwards: {clip(call.shown, 200)}"
+    """A sentence on the first failure that nothing later made good, in this agent or one below it."""
+    for member in state.family():
+        for call in member.calls.values():
+            if not call.fault or call.fault == "repeat":
+                continue
+            is_own_outage = member is state and call.fault in ("down", "cut_off", "agent")
+            if call.fault != "denied" and (denials_only or not (call.effect in WRITES or is_own_outage)):
+                continue
+            later = list(_successes_after(state, member, call))
+            if any(other.call.tool == call.call.tool for other in later):
+                continue
+            if call.fault == "denied":
+                return f"{call} was denied, so the task may not be done."
+            if call.effect in WRITES:
+                return f"{call} failed and was not made good: {clip(call.shown, 200)}"
+            if not any(_is_source(other) and other.effect not in ("pure", *WRITES) for other in later):
+                return f"{call} failed and no other source was read afterwards: {clip(call.shown, 200)}"
     return None
+
+
+def _successes_after(state: State, member: State, failed: CallState) -> Iterator[CallState]:
+    """Calls of the same turn were chosen before the failure was known, so they cannot answer it."""
+    assert failed.outcome
+    for other in _all(state):
+        is_same_turn = other.id in member.calls and other.turn == failed.turn
+        if other.succeeded and other.outcome and other.outcome.seq > failed.outcome.seq and not is_same_turn:
+            yield other
+
+
+def _all(state: State) -> Iterator[CallState]:
+    return (call for member in state.family() for call in member.calls.values())
+
+
+def _is_source(call: CallState) -> bool:
+    """Arithmetic, paging and prompt steps only rework what the run already had."""
+    reworks = call.call.tool in (VALUE, "read_result") or (call.step and call.call.tool == "prompt")
+    return call.succeeded and not reworks

@@ -7,7 +7,6 @@ from earnest.core.claims import Claim
 from earnest.core.events import Check, Ended, Reviewed
 from earnest.core.history import Draft
 from earnest.core.outcome import best_draft
-from earnest.core.parsing import unfenced
 from earnest.core.result import Reason, Status
 from earnest.core.values import clip, to_json
 from earnest.reflect.checks import run_check, typed
@@ -46,16 +45,12 @@ async def review(run: Run) -> None:
 
 
 async def claims_in(run: Run, text: str) -> list[Claim]:
-    state = run.state
-    if not (run.settings.tools or state.started.inputs):
+    started, root = run.state.started, run.writer.state.started
+    if not (run.settings.tools or started.inputs or (run.settings.is_step and (root.tools or root.inputs))):
         return []
     # A fence would hide typed output, as code blocks hold no claims.
-    inner = (unfenced(text) if run.settings.output else text)[:LONGEST_TRACED]
-    shift = max(0, text.find(inner))
-    claims = await in_thread(partial(trace, inner, sources(run)))
-    return [
-        claim.model_copy(update={"start": claim.start + shift, "end": claim.end + shift}) for claim in claims
-    ]
+    text = text.replace("`", " ").replace("~~~", "   ") if run.settings.output else text
+    return await in_thread(partial(trace, text[:LONGEST_TRACED], sources(run)))
 
 
 def standing(run: Run, claims: list[Claim], checks: list[Check]) -> tuple[Status, Reason | None, str]:

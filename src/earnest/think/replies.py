@@ -68,6 +68,8 @@ def _final_answer(arguments: str, *, is_typed: bool) -> str:
         return arguments
     if isinstance(data, dict) and len(data) == 1 and ("answer" in data or not is_typed):
         data = next(iter(data.values()))
+        if is_typed:
+            return as_text(data)
     return "" if data in ({}, None) else as_text(data).strip()
 
 
