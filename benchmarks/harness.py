@@ -34,7 +34,7 @@ def states(text, value):
 
 
 def results(cases, attempt, options):
-    """Run `attempt(case) -> (Result, {measure: bool})` on each case that is not cached, and print the totals."""
+    """Run `attempt(case) -> (Result, {measure: bool})` on each uncached case, and print the totals."""
     cached = options.cache.read_text().splitlines() if options.cache and options.cache.exists() else []
     rows = {row["case"]: row for row in map(json.loads, cached)}
     for case in cases:

@@ -20,6 +20,9 @@ from earnest.core.values import to_json
 
 T = TypeVar("T")
 
+observers: list[Callable[[RunKey, State, Event], None]] = []
+"""Told of every committed event of every run in this process. Telemetry is one."""
+
 
 def read_events(store: Store, key: RunKey, after: int = 0) -> list[Event]:
     try:
@@ -122,6 +125,11 @@ class Writer:
     def _announce(self, event: Event) -> None:
         if isinstance(event, Noted) and event.to == "developer":
             _warn_once(event.message)
+        for observer in observers:
+            try:
+                observer(self.lease.key, self.state, event)
+            except Exception:
+                logging.getLogger("earnest").exception("An observer of events failed.")
         self.on_event(event)
 
 
