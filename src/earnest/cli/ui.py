@@ -1,0 +1,43 @@
+"""`earnest ui`."""
+
+from contextlib import suppress
+
+import click
+
+from earnest.cli.conduct import where_flags
+from earnest.cli.launch import LAUNCH_LABEL, store_flags
+from earnest.cli.loading import load_agent
+from earnest.cli.terminal import say
+from earnest.core.errors import require
+from earnest.core.store import RunSummary
+from earnest.journal import Journal
+from earnest.remembering import Memory
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="On 127.0.0.1. Default: a free one.")
+@click.option("--agent", metavar="MODULE:NAME", help="The agent that resumes runs started from Python.")
+@store_flags
+def command(port: int, agent: str | None, store: str | None, scope: str | None) -> None:
+    """Look at runs, and decide on them, in a browser. Whoever has the printed address can approve calls."""
+    for module in ("jinja2", "starlette", "uvicorn"):
+        require(module, "ui")
+    from earnest.web.app import Viewer
+    from earnest.web.resuming import Resumer
+    from earnest.web.server import serve
+
+    def flags_for(run: RunSummary) -> list[str] | None:
+        if LAUNCH_LABEL in run.labels:
+            return []
+        return [f"--agent={agent}"] if agent else None
+
+    def announce(address: str) -> None:
+        say(address, err=False)
+        say("Open that address, and keep it to yourself. Ctrl-C stops the viewer.", dim=True)
+
+    if agent:
+        load_agent(agent)  # A wrong name is refused now, and not after somebody has decided.
+    journal = Journal(store)
+    resumer = Resumer(journal, store, flags_for, where_flags(store, scope))
+    with suppress(KeyboardInterrupt):
+        serve(Viewer(journal, Memory(store), scope, resumer).app(), port, announce)

@@ -1,0 +1,137 @@
+"""Filling in the templates. Whatever they print is escaped, and what cannot be seen is spelled out."""
+
+import base64
+import hashlib
+import json
+import re
+import time
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from shlex import quote
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+from earnest.core.errors import require
+from earnest.core.values import call_text, clip
+from earnest.web import marks
+from earnest.web.story import Story
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_HERE = Path(__file__).parent
+# These hide or reorder text, so a person could approve something other than what they read.
+_UNSEEN = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
+)
+
+
+def render(template: str, **context: Any) -> str:
+    return environment().get_template(template).render(context)
+
+
+def standalone(story: Story) -> str:
+    return render("run.html", story=story, served=False, policy=policy(served=False))
+
+
+@cache
+def policy(*, served: bool) -> str:
+    """The Content Security Policy: our own style sheet and script, each by its hash, and nothing else."""
+    style, script = (
+        base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
+        for name in ("viewer.css", "viewer.js")
+    )
+    always = f"default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; base-uri 'none'"
+    reach = (
+        "connect-src 'self'; form-action 'self'; frame-ancestors 'none'" if served else "form-action 'none'"
+    )
+    return f"{always}; img-src data:; {reach}"
+
+
+@cache
+def environment() -> "Environment":
+    require("jinja2", "ui")
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from markupsafe import Markup
+
+    made = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    filters = (ago, clip, counted, dollars, duration, moment, percent, pretty, quote, short, thousands)
+    made.filters |= {function.__name__: function for function in filters}
+    made.globals |= {"link": link, "call_text": call_text, "marks": marks}
+    made.globals |= {"style": Markup(_asset("viewer.css")), "script": Markup(_asset("viewer.js"))}
+    return made
+
+
+def link(page: str, **query: Any) -> str:
+    """Every page is in one folder, whose name is the token, so links are relative."""
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return f"./{page}?{given}" if given else f"./{page}"
+
+
+def dollars(usd: float | None) -> str:
+    if usd is None:
+        return "no price"
+    return f"${usd:.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(int(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60:,} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if rest else f"{minutes} min"
+
+
+def moment(at: float) -> str:
+    local = datetime.fromtimestamp(at).astimezone()
+    return f"{local.day} {local:%b %Y, %H:%M %Z}"
+
+
+def ago(at: float) -> str:
+    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+        if (count := int((time.time() - at) // size)) > 0:
+            return f"{counted(count, unit)} ago"
+    return "just now"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def thousands(count: float) -> str:
+    return f"{count:,.0f}"
+
+
+def short(count: float) -> str:
+    size, unit = (1e6, "M") if count >= 999_500 else (1e3, "k") if count >= 1000 else (1, "")
+    return f"{count / size:.3g}{unit}"
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that 100% means every one."""
+    return f"{int(share * 100 + 1e-9)}%"
+
+
+def pretty(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _visible(value: Any) -> Any:
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], value) if type(value) is str else value
+
+
+@cache
+def _asset(name: str) -> str:
+    return (_HERE / "static" / name).read_text(encoding="utf-8")

@@ -1,0 +1,183 @@
+"""One run, arranged for reading: what belongs to a call or a draft is gathered under it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from earnest.core import events as e
+from earnest.core.claims import Claim
+from earnest.core.history import CallState
+from earnest.core.state import State
+from earnest.core.store import RunKey, RunSummary, StoreError
+from earnest.core.tool import WRITES
+from earnest.journal import Journal
+from earnest.web.chart import Chart, chart_of
+
+# Bookkeeping, which shows in the budget and the chart.
+_UNLISTED = (e.Asked, e.Replied, e.Invoked, e.Started)
+
+
+@dataclass
+class CallEntry:
+    state: CallState
+    elapsed: float
+    events: list[e.Awaiting | e.Decided | e.Retrying] = field(default_factory=list)
+    below: list["Entry"] = field(default_factory=list)
+    """The timeline of the sub-agent that it called."""
+    type = "call"
+
+
+@dataclass
+class Version:
+    """A draft or a plan, with the text of the one before it and the verdicts that it got."""
+
+    event: e.Drafted | e.Planned
+    number: int
+    text: str
+    before: str | None
+    verdicts: list[e.Reviewed | e.Validated | e.Critiqued] = field(default_factory=list)
+    type = "version"
+
+    @property
+    def elapsed(self) -> float:
+        return self.event.elapsed
+
+
+Entry = e.Event | CallEntry | Version
+
+
+class Origin(NamedTuple):
+    anchor: str
+    text: str = ""
+    run_id: str | None = None
+    """Set if it is in an earlier run of the conversation."""
+
+
+class Story:
+    def __init__(self, summary: RunSummary, events: list[e.Event]) -> None:
+        self.summary, self.state = summary, State.fold(events)
+        self.timeline: list[Entry] = []
+        self.calls: dict[str, CallEntry] = {}
+        self._asked = [event for event in events if isinstance(event, e.Asked)]
+        self._states = {call.id: call for member in self.state.family() for call in member.calls.values()}
+        self._versions: defaultdict[tuple[str, str], list[Version]] = defaultdict(list)
+        self.cited: defaultdict[str | None, list[Claim]] = defaultdict(list)
+        """The claims of every agent's answer, by the id of their source."""
+        for event in events:
+            self._place(event)
+        for member in self.state.family():
+            for claim in member.ended.claims if member.ended else ():
+                self.cited[claim.source].append(claim)
+        self.plans, self.drafts = self._versions["", "planned"], self._versions["", "drafted"]
+
+    @property
+    def status(self) -> str:
+        if self.state.ended:
+            return self.state.ended.status.value
+        return "crashed" if self.summary.status == "crashed" else "running"
+
+    @cached_property
+    def chart(self) -> Chart | None:
+        return chart_of(self._asked)
+
+    @property
+    def waiting(self) -> list[CallState]:
+        return [call for call in self._states.values() if call.awaiting] if self.status == "paused" else []
+
+    @property
+    def effects(self) -> list[CallState]:
+        return [self._states[effect.id] for effect in self.state.ledger.effects]
+
+    @property
+    def unsettled_writes(self) -> list[CallState]:
+        """Writes that were begun, and that have no outcome."""
+        return [call for call in self._tried if call.effect in WRITES and not call.outcome]
+
+    @property
+    def undeclared_tools(self) -> list[str]:
+        """Tools that ran without saying whether they write."""
+        return list(dict.fromkeys(call.call.tool for call in self._tried if call.effect is None))
+
+    @property
+    def failures(self) -> list[CallState]:
+        return [call for call in self._states.values() if call.fault]
+
+    @property
+    def checks(self) -> list[e.Check]:
+        """The verdicts on the draft that became the answer."""
+        answer = self.state.ended and self.state.ended.answer
+        for draft in reversed(self.state.drafts):
+            if draft.text == answer and draft.review:
+                return [*draft.review.checks, *filter(None, [draft.validation])]
+        return []
+
+    @property
+    def _tried(self) -> list[CallState]:
+        return [entry.state for entry in self.calls.values() if entry.state.attempts and not entry.below]
+
+    def source(self, claim: Claim) -> Origin:
+        """Where a claim was traced to. One with no source leads to the list of sources, which says why."""
+        started, name = self.state.started, claim.source or ""
+        if entry := self.calls.get(name):
+            return Origin(name, entry.state.shown)
+        for turn in started.earlier:
+            earlier = {turn.run_id: Origin("answer", turn.answer, turn.run_id)}
+            earlier |= {s.id: Origin(s.id.rpartition("/")[2], s.text, turn.run_id) for s in turn.sources}
+            if name in earlier:
+                return earlier[name]
+        given = {"task": started.task, "instructions": started.instructions, "inputs": "", "plan": ""}
+        # An earlier task of the conversation has the same id as this one.
+        if name in given and claim.via == f"the {name}":
+            return Origin(name, given[name])
+        return Origin("sources")
+
+    def _place(self, event: e.Event) -> None:
+        # A validating agent has no call of its own, so its steps go under the nearest call above it.
+        callers = [self.calls[name] for name in event.path.split("/") if name in self.calls]
+        entries = callers[-1].below if callers else self.timeline
+        match event:
+            case e.Thought() | e.Proposed():
+                if isinstance(event, e.Thought) and event.text.strip():
+                    entries.append(event)
+                for call in event.calls:
+                    if call.id not in self.calls:
+                        self.calls[call.id] = CallEntry(self._states[call.id], event.elapsed)
+                        entries.append(self.calls[call.id])
+            case e.Awaiting() | e.Decided() | e.Retrying():
+                self.calls[event.call].events.append(event)
+            case e.Drafted() | e.Planned():
+                earlier = self._versions[event.path, event.type]
+                text = event.text if isinstance(event, e.Drafted) else event.script
+                earlier.append(Version(event, len(earlier) + 1, text, earlier[-1].text if earlier else None))
+                entries.append(earlier[-1])
+            case e.Reviewed() | e.Validated() | e.Critiqued():
+                self._versions[event.path, "drafted"][-1].verdicts.append(event)
+            case e.Started() if event.path:
+                entries.append(event)
+            case _ if not isinstance(event, (e.Observed, *_UNLISTED)):
+                entries.append(event)
+
+
+def summary_of(journal: Journal, run_id: str, scope: str | None) -> RunSummary:
+    if not (summary := journal._store.summary(journal._key(run_id, scope))):
+        raise StoreError(f"Run {run_id} was deleted just now.")
+    return summary
+
+
+def read_story(journal: Journal, run_id: str, scope: str | None) -> Story:
+    summary = summary_of(journal, run_id, scope)
+    events = [_event(body) for body in journal._store.events(RunKey(scope or "", run_id))]
+    try:
+        return Story(summary, events)
+    except (AssertionError, LookupError, ValueError) as error:
+        raise StoreError(f"Run {run_id} cannot be read by this version of Earnest; upgrade it.") from error
+
+
+def _event(body: str) -> e.Event:
+    """An event from a newer Earnest keeps its place in the timeline, by its type alone."""
+    try:
+        return e.stored_events().validate_json(body)
+    except ValueError:
+        bare = e.Event.model_validate_json(body)
+        return bare.model_copy(update={"type": f"unreadable event: {bare.type}"})
