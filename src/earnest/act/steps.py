@@ -25,7 +25,8 @@ async def advance(run: Run) -> None:
     state, progress = run.state, run.state.progress
     for call in progress.troubled():
         name = call.call.step or ""
-        if call.fault or progress.is_used(name):
+        is_blank_answer = name == answer_step(progress.plan).name and call.shown.strip() in ("", "null")
+        if call.fault or call.reflection or progress.is_used(name) or is_blank_answer:
             what = f"failed: {clip(call.shown, 500)}" if call.fault else "came back empty."
             return await run.emit(
                 stopped(state, Reason.STUCK, f"The plan cannot go on, as step {name} {what}")

@@ -109,4 +109,4 @@ def _decide(
     (call,) = chosen
     journal.decide(run_id, call.id, arguments=call.arguments, by=by, note=note, scope=scope, **decision(call))
     say(f"{verb} {call_text(call.tool, call.arguments)}.")
-    say(f"To go on: earnest resume {run_id}{where_flags(store, scope)}")
+    say(f"Unless a worker has this run, go on with: earnest resume {run_id}{where_flags(store, scope)}")

@@ -67,6 +67,6 @@ class Progress:
     def _is_hollow(self, name: str, call: CallState) -> bool:
         if not (call.outcome and call.outcome.empty) or call.effect in WRITES:
             return False
-        if call.reflection and call.reflection.command.get("name") == "continue":
+        if call.reflection and call.reflection.on_track and call.reflection.command.get("name") == "continue":
             return False
         return call.shown != "null" or call.effect in READS or self.is_used(name)

@@ -22,6 +22,7 @@ from earnest.core.model import (
     Tokens,
     ToolMode,
 )
+from earnest.core.secrets import register_secret
 from earnest.core.values import clip
 from earnest.models import receive, settings
 from earnest.models.faults import Fault, Refused, advice, classify
@@ -72,6 +73,7 @@ class RemoteModel(Model):
         self._key = str(api_key or self._environment_key() or "").strip()
         if not self._key and self._needs_key():
             raise UsageError(f"{self.name} needs a key; {self._auth_fix()}.")
+        register_secret(self._key)
         self._headers = table(headers) | table(given.pop("extra_headers", None))
         settings.check_header_text(self.name, self._key, *self._headers, *self._headers.values())
         self._timeout, self._price = settings.checked_timeout(timeout), settings.checked_price(price)

@@ -30,7 +30,9 @@ class Transport(httpx2.AsyncBaseTransport):
         connection = idle.pop() if idle else self._connection(url)
         response = await connection.handle_async_request(request)
         assert isinstance(response.stream, httpx2.AsyncByteStream)
-        response.stream = _Loan(response.stream, connection, idle)
+        # llama.cpp hangs up after a stream without saying so, which would lose the next request.
+        may_drop = url.scheme == "http" and "event-stream" in response.headers.get("content-type", "")
+        response.stream = _Loan(response.stream, connection, None if may_drop else idle)
         return response
 
     def _connection(self, url: httpx2.URL) -> httpx2.AsyncHTTPTransport:
@@ -49,7 +51,7 @@ class _Loan(httpx2.AsyncByteStream):
         self,
         body: httpx2.AsyncByteStream,
         connection: httpx2.AsyncHTTPTransport,
-        idle: list[httpx2.AsyncHTTPTransport],
+        idle: list[httpx2.AsyncHTTPTransport] | None,
     ) -> None:
         self._body, self._connection, self._idle = body, connection, idle
 
@@ -58,7 +60,10 @@ class _Loan(httpx2.AsyncByteStream):
 
     async def aclose(self) -> None:
         await self._body.aclose()
-        self._idle.append(self._connection)
+        if self._idle is None:
+            await self._connection.aclose()
+        else:
+            self._idle.append(self._connection)
 
 
 @cache

@@ -21,6 +21,10 @@ _TEXT = {"type": "string", "maxLength": 300}
 _LINES = {"type": "array", "items": {"type": "string"}, "minItems": 1, "maxItems": 20}
 
 
+class Unchanged(ValueError):
+    """A retry whose arguments are the ones that failed."""
+
+
 @dataclass(frozen=True)
 class Command:
     form: str
@@ -101,7 +105,7 @@ class Commands:
                     f"{min(fixed)} cannot be changed; only {choices(min(fixed), changeable)} can"
                 )
             if is_lasting and changes.items() <= self._call.call.arguments.items():
-                raise ValueError("the same arguments would fail the same way, so change one")
+                raise Unchanged("the same arguments would fail the same way, so change one")
             if not self._step:
                 return self._propose(tool, self._call.call.arguments | changes)
             return self._restep(self._step, tool, arguments_of(self._step, tool) | _expressions(changes))

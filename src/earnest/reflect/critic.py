@@ -1,5 +1,6 @@
 """The critic: a model call that diagnoses the last step, and gives the runtime one command."""
 
+from functools import partial
 from typing import Any
 
 from pydantic import StrictBool
@@ -9,9 +10,9 @@ from earnest.core.events import Event, Reflected
 from earnest.core.history import CallState
 from earnest.core.record import Record
 from earnest.core.schema import fields_text, object_of
-from earnest.core.values import CUT, as_text, call_text, clip, head_and_tail
-from earnest.reflect.commands import Command, Commands, delay_of
-from earnest.reflect.rules import critic_subject
+from earnest.core.values import CUT, as_text, call_text, clip, dumps, head_and_tail
+from earnest.reflect.commands import Command, Commands, Unchanged, delay_of
+from earnest.reflect.rules import BARE_RETRY, critic_subject
 from earnest.run import Run
 
 _RECENT_CALLS = 6
@@ -40,6 +41,8 @@ async def consult_critic(run: Run) -> None:
     call = critic_subject(run.state, run.settings)
     assert call
     commands = Commands(run, call).valid()
+    if call.reflection and "retry" in commands:
+        return await _ask_for_arguments(run, call, commands["retry"])
 
     def read(data: dict[str, Any]) -> list[Event]:
         verdict = _Verdict.model_validate(data)
@@ -51,13 +54,38 @@ async def consult_critic(run: Run) -> None:
             field: clip(text, 1000) for field, text in verdict if field != "command" and isinstance(text, str)
         }
         reflected = Reflected(by="critic", call=call.id, on_track=verdict.on_track, command=command, **said)
-        return [reflected.model_copy(update={"delay": delay}), *commands[name].carry_out(command)]
-
-    def unknown(why: str) -> list[Event]:
-        return [Reflected(by="critic", call=call.id, on_track=None, critique=f"The critic failed. {why}")]
+        try:
+            return [reflected.model_copy(update={"delay": delay}), *commands[name].carry_out(command)]
+        except Unchanged:
+            return [reflected.model_copy(update={"command": BARE_RETRY})]
 
     question = Question("critic", _SYSTEM, _situation(run, call, commands), _schema(commands))
-    await ask_for(run, run.settings.critic, question, read=read, otherwise=unknown)
+    return await ask_for(run, run.settings.critic, question, read=read, otherwise=partial(_unknown, call))
+
+
+async def _ask_for_arguments(run: Run, call: CallState, retry: Command) -> None:
+    """Shown its failed call, a weak model repeats it. Asked only what to put in its place, it does better."""
+    schema = retry.fields["arguments"]
+    tried = [dumps(value) for name, value in call.call.arguments.items() if name in schema["properties"]]
+    prompt = (
+        f"Task: {run.state.started.task}\nThe tool {call.call.tool} failed: {head_and_tail(call.shown, 2000)}\n"
+        f"Which {' and '.join(schema['properties'])} should it use instead"
+        + (f" of {clip(' and '.join(tried), 300)}?" if tried else "?")
+    )
+
+    def read(arguments: dict[str, Any]) -> list[Event]:
+        command = {"name": "retry", "arguments": arguments}
+        return [
+            Reflected(by="critic", call=call.id, on_track=False, command=command),
+            *retry.carry_out(command),
+        ]
+
+    question = Question("critic", f"Reply as JSON: {{{fields_text(schema)}}}", prompt, schema, tries=1)
+    await ask_for(run, run.settings.critic, question, read=read, otherwise=partial(_unknown, call))
+
+
+def _unknown(call: CallState, why: str) -> list[Event]:
+    return [Reflected(by="critic", call=call.id, on_track=None, critique=f"The critic failed. {why}")]
 
 
 def _schema(commands: dict[str, Command]) -> dict[str, Any]:

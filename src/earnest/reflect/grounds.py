@@ -59,7 +59,10 @@ def source_of(state: State, call: CallState, *, has_files: bool) -> Source:
     if call.call.by == "user" or call.call.tool == "read_result":
         fed = ""
     elif call.step:
-        fed = dumps([value for part in call.step.expressions for value in literals(part)])
+        # A goal's agent is shown the whole plan, and would take a planner's figure in it as given.
+        steps = state.progress.plan.steps if call.call.tool == "goal" else [call.step]
+        written = [value for step in steps for part in step.expressions for value in literals(part)]
+        fed = dumps([*written, *(step.rationale for step in steps if call.call.tool == "goal")])
     else:
         fed = dumps(call.call.arguments)
     pure = call.effect == "pure" or call.call.tool == "read_result"

@@ -9,6 +9,8 @@ from earnest.core.state import State
 from earnest.run import Run
 
 CONSULTS_PER_STEP = 4
+BARE_RETRY = {"name": "retry", "arguments": None}
+"""The critic wants new arguments, and has yet to say which."""
 _WARNING = (
     "You have made this call before and got the same result. Do not repeat it: "
     "answer from what you have, try something different, or give up."
@@ -32,6 +34,9 @@ def critic_subject(state: State, settings: Settings) -> CallState | None:
     if settings.reflect == "rules":
         return None
     progress, last = state.progress, state.turns[-1].calls
+    for call in progress.troubled() if progress.active else last:
+        if call.reflection and call.reflection.command == BARE_RETRY:
+            return call
     if progress.active and (troubled := progress.troubled()):
         call = troubled[0]
         is_due = not call.reflection and progress.consults[call.call.step or ""] < CONSULTS_PER_STEP

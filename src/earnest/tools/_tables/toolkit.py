@@ -45,7 +45,7 @@ class Toolkit:
         *,
         table: str,
     ) -> dict[str, Any]:
-        """Aggregate only some rows, or each group. Dates: 2024, 2024-03 or 2024-03-31."""
+        """Only for a question about each group, or about some rows. Dates: 2024, 2024-03 or 2024-03-31."""
         measure = Measure(Selection(self._catalog[table], where), column, operation)
         if not group_by and not period:
             return measure.overall()
