@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import os
 import signal
 import time
 
@@ -130,3 +131,33 @@ def test_ctrl_c_returns_the_work_so_far():
         assert process.communicate(timeout=60) == ("stopped cancelled True\n", "")
     finally:
         process.kill()
+
+
+@pytest.mark.parametrize(("effect", "outcome"), [("read", "gave_up"), ("write", "paused/unknown_outcome")])
+def test_a_hung_tool_times_out(effect, outcome):
+    hung = faulty(tool(price, effect=effect, timeout=0.02), HANG, repeat=True)
+    assert run(ACME, call("give_up", reason="It hangs."), tools=[hung]).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    "body", ["def nap(): time.sleep(3600)", "async def nap(): await asyncio.sleep(3600)"]
+)
+def test_a_hung_tool_does_not_hold_up_the_exit(body):
+    process = python(f"""
+        import asyncio, time
+        from earnest import Agent, tool
+        from earnest.testing import ScriptedModel, call
+        {body}
+        agent = Agent(ScriptedModel(call("nap"), repeat=True), [tool(nap, effect="write", timeout=0.2)])
+        print(agent.run("Nap.").reason, asyncio.run(agent.arun("Nap.")).reason)
+    """)
+    try:
+        assert process.communicate(timeout=60) == ("unknown_outcome unknown_outcome\n", "")
+    finally:
+        process.kill()
+
+
+def test_an_isolated_tool_runs_in_a_process_that_is_gone_afterwards():
+    ran = run(call("pid"), "Done.", tools=[tool(lambda: os.getpid(), name="pid", isolated=True)])
+    with pytest.raises(ProcessLookupError):
+        os.kill(ran.result.findings[0].result, 0)

@@ -1,13 +1,14 @@
 import asyncio
 import contextvars
 import itertools
+import re
 import threading
 
 import pytest
 
 from earnest import Agent, Limits, UsageError, events, tool
 from earnest.testing import ScriptedModel, call
-from tests.support.agents import archive, outbox, price, run
+from tests.support.agents import archive, outbox, price, run, text_of
 
 ACME = call("price", symbol="ACME")
 
@@ -207,3 +208,37 @@ def test_a_mistake_in_a_run_is_refused_before_anything_is_stored(options):
     with pytest.raises(UsageError):
         agent.run(**{"task": "Greet."} | options)
     assert agent.journal.runs() == []
+
+
+def test_a_large_result_is_stored_whole_and_can_be_searched_paged_and_passed_on():
+    text = "start " + "hay " * 600_000 + "the code is 73914 " + "hay " * 600_000 + "finish"
+
+    def with_handle(name, key, **more):
+        return lambda request: call(name, **{key: re.search(r'"(@\w+)"', text_of(request))[1]}, **more)
+
+    def size(text: str):
+        return len(text)
+
+    ran = run(
+        call("dump"),
+        with_handle("read_result", "handle", find="the code"),
+        with_handle("read_result", "handle", offset=len(text) - 6),
+        with_handle("size", "text"),
+        "The code is 73914.",
+        tools=[tool(lambda: text, name="dump", effect="read"), size],
+    )
+    assert all(part in ran.told(1) for part in ("start", "finish", f"{len(text):,}"))
+    assert (ran.outcome, ran.told(3), ran.told(4)) == ("answered", "finish", str(len(text)))
+    assert max(len(text_of(request)) for request in ran.model.requests) < 20_000
+    assert ran.agent.journal.value(ran.result.run_id, ran.result.findings[0].id) == text
+
+
+def test_a_figure_in_the_part_that_was_never_shown_is_untraced():
+    dump = tool(lambda: "hay " * 9000 + "73914 " + "hay " * 9000, name="dump", effect="read")
+    assert run(call("dump"), "73914", repeat=True, tools=[dump]).outcome == "unverified/untraced"
+
+
+@pytest.mark.parametrize("arguments", [{"handle": "@c9"}, {"handle": "@c1", "offset": -1}, {}])
+def test_a_bad_read_of_a_result_is_an_observation(arguments):
+    ran = run(ACME, call("read_result", **arguments), "41.5", limits=Limits(steps=10))
+    assert (ran.outcome, [failure.tool for failure in ran.result.failures]) == ("answered", ["read_result"])

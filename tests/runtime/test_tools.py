@@ -6,8 +6,6 @@ import datetime
 import enum
 import functools
 import json
-import os
-import re
 import threading
 import urllib.error
 from collections import UserDict
@@ -17,9 +15,9 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel
 
-from earnest import Agent, Context, Limits, ToolError, UsageError, events, tool
-from earnest.testing import HANG, ScriptedModel, call, faulty
-from tests.support.agents import archive, outbox, price, python, run, text_of
+from earnest import Agent, Context, ToolError, UsageError, events, tool
+from earnest.testing import ScriptedModel, call, faulty
+from tests.support.agents import archive, outbox, price, run
 
 ACME = call("price", symbol="ACME")
 
@@ -331,67 +329,3 @@ def test_a_tool_is_called_again_after_its_cool_off():
 
     shaky = faulty(tool(price, retries=0), ConnectionError())
     assert run(ACME, after_a_while, "41.5", tools=[shaky]).outcome == "answered"
-
-
-@pytest.mark.parametrize(("effect", "outcome"), [("read", "gave_up"), ("write", "paused/unknown_outcome")])
-def test_a_hung_tool_times_out(effect, outcome):
-    hung = faulty(tool(price, effect=effect, timeout=0.02), HANG, repeat=True)
-    assert run(ACME, call("give_up", reason="It hangs."), tools=[hung]).outcome == outcome
-
-
-@pytest.mark.parametrize(
-    "body", ["def nap(): time.sleep(3600)", "async def nap(): await asyncio.sleep(3600)"]
-)
-def test_a_hung_tool_does_not_hold_up_the_exit(body):
-    process = python(f"""
-        import asyncio, time
-        from earnest import Agent, tool
-        from earnest.testing import ScriptedModel, call
-        {body}
-        agent = Agent(ScriptedModel(call("nap"), repeat=True), [tool(nap, effect="write", timeout=0.2)])
-        print(agent.run("Nap.").reason, asyncio.run(agent.arun("Nap.")).reason)
-    """)
-    try:
-        assert process.communicate(timeout=60) == ("unknown_outcome unknown_outcome\n", "")
-    finally:
-        process.kill()
-
-
-def test_an_isolated_tool_runs_in_a_process_that_is_gone_afterwards():
-    ran = run(call("pid"), "Done.", tools=[tool(lambda: os.getpid(), name="pid", isolated=True)])
-    with pytest.raises(ProcessLookupError):
-        os.kill(ran.result.findings[0].result, 0)
-
-
-def test_a_large_result_is_stored_whole_and_can_be_searched_paged_and_passed_on():
-    text = "start " + "hay " * 600_000 + "the code is 73914 " + "hay " * 600_000 + "finish"
-
-    def with_handle(name, key, **more):
-        return lambda request: call(name, **{key: re.search(r'"(@\w+)"', text_of(request))[1]}, **more)
-
-    def size(text: str):
-        return len(text)
-
-    ran = run(
-        call("dump"),
-        with_handle("read_result", "handle", find="the code"),
-        with_handle("read_result", "handle", offset=len(text) - 6),
-        with_handle("size", "text"),
-        "The code is 73914.",
-        tools=[tool(lambda: text, name="dump", effect="read"), size],
-    )
-    assert all(part in ran.told(1) for part in ("start", "finish", f"{len(text):,}"))
-    assert (ran.outcome, ran.told(3), ran.told(4)) == ("answered", "finish", str(len(text)))
-    assert max(len(text_of(request)) for request in ran.model.requests) < 20_000
-    assert ran.agent.journal.value(ran.result.run_id, ran.result.findings[0].id) == text
-
-
-def test_a_figure_in_the_part_that_was_never_shown_is_untraced():
-    dump = tool(lambda: "hay " * 9000 + "73914 " + "hay " * 9000, name="dump", effect="read")
-    assert run(call("dump"), "73914", repeat=True, tools=[dump]).outcome == "unverified/untraced"
-
-
-@pytest.mark.parametrize("arguments", [{"handle": "@c9"}, {"handle": "@c1", "offset": -1}, {}])
-def test_a_bad_read_of_a_result_is_an_observation(arguments):
-    ran = run(ACME, call("read_result", **arguments), "41.5", limits=Limits(steps=10))
-    assert (ran.outcome, [failure.tool for failure in ran.result.failures]) == ("answered", ["read_result"])
