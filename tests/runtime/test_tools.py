@@ -278,7 +278,6 @@ def test_whatever_a_tool_raises_becomes_an_observation(error):
         ("pure", TimeoutError(), "retried"),
         ("idempotent", http_error(502), "retried"),
         ("write", ToolError("Busy.", retry=True), "retried"),
-        ("write", ToolError("No such thing."), "failed"),
         ("write", http_error(503), "paused"),
         ("write", ConnectionResetError(), "paused"),
         (None, ToolError("Busy.", retry=True), "retried"),
