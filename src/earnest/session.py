@@ -51,8 +51,9 @@ class Session:
             try:
                 await asyncio.wait([work])
             except asyncio.CancelledError as error:
+                if not cancelled:  # anyio repeats one cancellation at every await.
+                    self.control.cancel()
                 cancelled = error
-                self.control.cancel()
         if cancelled:
             work.cancelled() or work.exception()
             raise cancelled

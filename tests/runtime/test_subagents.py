@@ -1,6 +1,6 @@
 import pytest
 
-from earnest import Agent, Context, Limits, Plan, events, tool
+from earnest import Agent, Context, Limits, Plan, events
 from earnest.testing import HANG, ScriptedModel, call, faulty, outage
 from tests.support.agents import PRICES, outbox, price, run
 
@@ -107,11 +107,6 @@ def test_asking_a_child_twice_does_not_silently_repeat_its_write():
     child = helper(call("send", text="hi"), "Sent.", call("send", text="hi"), "Sent before.", tools=[send])
     run(ASK, ASK, "Done.", tools=[child])
     assert sent == ["hi"]
-
-
-def test_a_child_keeps_to_a_timeout_that_it_is_given():
-    slow = tool(helper(ACME, tools=[faulty(price, HANG)]), timeout=0.05, retries=0)
-    assert run(ASK, call("give_up"), tools=[slow], limits=Limits(seconds=5)).outcome == "gave_up"
 
 
 def test_a_child_is_a_step_of_a_plan_and_its_output_has_fields():

@@ -1,6 +1,7 @@
 """The command line. Progress goes to stderr; the answer, or the result's JSON, goes to stdout."""
 
 import logging
+import os
 from importlib import import_module
 from typing import Any
 
@@ -67,3 +68,5 @@ def main() -> None:
     """
     # Notes to the developer are shown among the steps, so the log need not repeat them.
     logging.getLogger("earnest.run").addHandler(logging.NullHandler())
+    if os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
+        import_module("earnest.telemetry").from_environment()

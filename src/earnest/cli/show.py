@@ -6,7 +6,7 @@ from earnest.cli.conduct import where_flags
 from earnest.cli.display import Steps, show_result
 from earnest.cli.launch import json_flag, store_flags
 from earnest.cli.terminal import say
-from earnest.core.errors import UsageError
+from earnest.core.errors import UsageError, require
 from earnest.core.events import Started
 from earnest.journal import Journal
 
@@ -15,13 +15,19 @@ from earnest.journal import Journal
 @click.argument("run_id", metavar="RUN")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing steps until the run ends.")
 @click.option("--full", is_flag=True, help="Do not shorten results.")
+@click.option("--html", is_flag=True, help="Print it as one self-contained web page.")
 @store_flags
 @json_flag
 def command(
-    run_id: str, follow: bool, full: bool, store: str | None, scope: str | None, as_json: bool
+    run_id: str, follow: bool, full: bool, html: bool, store: str | None, scope: str | None, as_json: bool
 ) -> None:
     """Show the steps of RUN, its answer, and where each figure came from."""
     journal = Journal(store)
+    if html:
+        require("jinja2", "ui")
+        from earnest.web import page
+
+        return click.echo(page(journal, run_id, scope).encode())
     steps = Steps(err=False, width=100_000 if full else 200)
     for event in journal.follow(run_id, scope=scope) if follow else journal.events(run_id, scope=scope):
         if as_json:

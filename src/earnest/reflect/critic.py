@@ -64,7 +64,7 @@ async def consult_critic(run: Run) -> None:
 
 
 async def _ask_for_arguments(run: Run, call: CallState, retry: Command) -> None:
-    """Shown its failed call, a weak model repeats it. Asked only what to put in its place, it does better."""
+    """Shown its failed call, a weak model repeats it. Asked only what to use instead, it does better."""
     schema = retry.fields["arguments"]
     tried = [dumps(value) for name, value in call.call.arguments.items() if name in schema["properties"]]
     prompt = (
