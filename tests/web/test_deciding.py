@@ -86,7 +86,6 @@ def test_a_decision_is_recorded_and_the_page_says_how_to_resume(viewer, request,
     [
         ("approval", {}, "No decision"),
         ("approval", {"decision": "allow", "shown": ""}, "has changed"),
-        ("approval", {"decision": "allow", "call": "c9"}, "has changed"),
         ("question", {"decision": "result", "result": " "}, "empty"),
         ("unknown", {"decision": "allow"}, "may have happened"),
         ("unknown", {"decision": "result", "result": "{", "json": "on"}, "not JSON"),
@@ -137,11 +136,13 @@ def test_an_approval_does_not_carry_over_to_a_new_run_with_the_same_id(viewer):
     assert "has changed" in refusal(viewer.submit(stale, decision="allow"))
 
 
-def test_a_paused_run_can_be_stopped(viewer):
+def test_a_paused_run_can_be_stopped_and_then_takes_no_decision(viewer):
     samples.needs_approval(viewer.store, "unwanted")
+    stale = viewer.run("unwanted").one(".decision")
     viewer.submit(viewer.run("unwanted").one(".heading", "form"))
     assert Journal(viewer.store).get("unwanted").reason == "cancelled"
     assert not viewer.run("unwanted").all(".decision")
+    assert "has changed" in refusal(viewer.submit(stale, decision="allow"))
 
 
 def test_a_run_from_the_command_line_is_resumed_and_a_failure_to_is_shown(viewer, tmp_path):

@@ -115,7 +115,7 @@ def test_spending_is_shown_by_purpose_against_the_budget_and_in_the_window(full)
 
 
 def test_writes_that_may_have_happened_are_not_passed_over(full):
-    assert "0 writes for certain" in full.run("unknown").one("#effects").text
+    assert full.run("unknown").texts("#effects", "h3") == ["Effects 1 write with no outcome yet"]
     assert "may have happened" in full.run("unknown").one(".effect").text
 
     def tidy():

@@ -23,6 +23,8 @@ def serve(app: ASGIApp, port: int, announce: Callable[[str], None]) -> None:
         raise UsageError(
             f"Port {port} cannot be used ({error.strerror}); choose another with --port."
         ) from None
+    # Connections inherit this. Without it each response on a kept connection waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     token = secrets.token_urlsafe(24)
     config = uvicorn.Config(
         Guard(app, token),
