@@ -99,7 +99,7 @@ def _effect_of(settings: Settings) -> Effect | None:
 async def _run_child(parent: Run, name: str, settings: Settings, job: Job) -> State:
     if not settings.approve and parent.settings.approve:
         settings = dataclasses.replace(settings, approve=parent.settings.approve)
-    child = Run(settings, parent.writer, parent.control, job.deps, job.inputs, f"{parent.path}/{name}")
+    child = parent.child(name, settings, job.deps, job.inputs)
     if name not in parent.state.children:
         await child.emit(started(child, job, parent.state.ledger.limits))
     if not child.state.ended:

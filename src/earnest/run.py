@@ -66,6 +66,9 @@ class Run:
         """The longest result that is shown whole."""
         return min(RESULT_CHARS, (self.window(self.settings.models[0]) or 2 * RESULT_CHARS) // 2)
 
+    def child(self, name: str, settings: Settings, deps: Any, inputs: Mapping[str, Any]) -> "Run":
+        return Run(settings, self.writer, self.control, deps, inputs, f"{self.path}/{name}")
+
     def window(self, model: Model) -> int | None:
         return self.state.ledger.windows.get(model.name) or model.context
 

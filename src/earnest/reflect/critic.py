@@ -68,7 +68,8 @@ async def _ask_for_arguments(run: Run, call: CallState, retry: Command) -> None:
     schema = retry.fields["arguments"]
     tried = [dumps(value) for name, value in call.call.arguments.items() if name in schema["properties"]]
     prompt = (
-        f"Task: {run.state.started.task}\nThe tool {call.call.tool} failed: {head_and_tail(call.shown, 2000)}\n"
+        f"Task: {run.state.started.task}\n"
+        f"The tool {call.call.tool} failed: {head_and_tail(call.shown, 2000)}\n"
         f"Which {' and '.join(schema['properties'])} should it use instead"
         + (f" of {clip(' and '.join(tried), 300)}?" if tried else "?")
     )
