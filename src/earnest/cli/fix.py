@@ -16,10 +16,6 @@ from earnest.core.errors import UsageError
 from earnest.tools._workspace import CommandCheck, sandbox_problem, workspace
 from earnest.tools._workspace.suspects import excerpts
 
-_TASK = "Fix the bug in the source code."
-_HOW = "Use edit_file to change the faulty line."
-_HANDS_OFF = "Do not change the tests or their configuration."
-
 
 @click.command()
 @click.argument("task", required=False)
@@ -46,8 +42,7 @@ def command(task: str | None, as_json: bool, **flags: Any) -> None:
         say(json.dumps({"run_id": None, "ok": True, "detail": detail}) if as_json else detail, err=False)
         return
     say(failure, dim=True)
-    rules = _HOW if flags["allow_test_changes"] else f"{_HOW} {_HANDS_OFF}"
-    brief = "\n\n".join([failure, *excerpts(check.root, failure), f"{task or _TASK} {rules}"])
+    brief = _brief(task, failure, excerpts(check.root, failure), flags["allow_test_changes"])
     session = agent._start(brief, scope=flags["scope"], labels=launch.labels, run_id=run_id, limits=limits)
     finish(conduct(agent, session, yes=flags["yes"]), flags, as_json=as_json)
 
@@ -60,6 +55,19 @@ def build(launch: Launch) -> Agent:
     unasked = bool(flags.get("yes") or flags.get("allow_unsandboxed"))
     tools = workspace(check.root, allow_unsandboxed=unasked, **_sandbox_options(flags))
     return dataclasses.replace(launch, flags=flags | {"workspace": None}).agent(tools, checks=[check])
+
+
+def _brief(task: str | None, failure: str, sources: dict[str, str], may_change_tests: bool) -> str:
+    """The source is named last, as a small model otherwise edits the test that the failure names."""
+    lead = [] if may_change_tests else ["The tests are right; do not change them or their configuration."]
+    target = next(iter(sources)) if len(sources) == 1 else "the faulty file"
+    if sources:
+        lead.append(f"The bug is probably in {' or '.join(sources)}.")
+    order = (
+        f"Fix the bug: call edit_file on {target}, "
+        "with the wrong line of code as old_text and the corrected line as new_text."
+    )
+    return "\n\n".join(filter(None, [failure, " ".join(lead), *sources.values(), task, order]))
 
 
 def _check(flags: dict[str, Any]) -> CommandCheck:

@@ -53,6 +53,8 @@ def counts(output: str) -> Counts | None:
 def gist(output: str, root: Path, limit: int) -> str:
     """The output without banners, timings, passes and the runner's own stack frames."""
     output = _LIBRARY_FRAME.sub("", output).replace(f"file://{root}/", "").replace(f"{root}/", "")
+    if "= FAILURES =" in output and len(output) < limit:  # The summary would only say it all again.
+        output = re.sub(r"(?m)^FAILED .*$", "", output)
     lines = [
         clip(re.sub(r"_{4,}", "__", line), 300) for line in output.splitlines() if not _NOISE.match(line)
     ]

@@ -15,9 +15,9 @@ _SHOWN_CHARS = 4000
 _AROUND = 15
 
 
-def excerpts(root: Path, failure: str) -> list[str]:
-    """The likeliest source files for a prompt: whole, or around the line that failed, or only by name."""
-    shown, room = [], _SHOWN_CHARS
+def excerpts(root: Path, failure: str) -> dict[str, str]:
+    """The likeliest source files by name, set out for a prompt: whole, around the failure, or not at all."""
+    shown, room = {}, _SHOWN_CHARS
     for name, text in _suspects(root, failure).items():
         title = name
         if len(text) > room and (numbers := re.findall(rf'{re.escape(name)}(?::|", line )(\d+)', failure)):
@@ -27,9 +27,9 @@ def excerpts(root: Path, failure: str) -> list[str]:
                 "\n".join(text.split("\n")[start - 1 :][: 2 * _AROUND]),
             )
         if len(text) > room:
-            shown.append(f"{name} may matter too.")
+            shown[name] = ""
         else:
-            shown.append(f"{title}:\n```\n{text}\n```")
+            shown[name] = f"{title}:\n```\n{text}\n```"
             room -= len(text)
     return shown
 
