@@ -104,6 +104,7 @@ def report(address, server_pid):
             assert tab.goto(url).ok
             tab.evaluate(DRAWN)
 
+        tab.wait_for_timeout(5000)  # Chromium is busy for some seconds after it starts, whatever the page.
         for name, page in PAGES.items():
             tab.goto("about:blank")  # An open page polls the server.
             over_http = measure(partial(fetch, address + page), lambda: [server_pid])
