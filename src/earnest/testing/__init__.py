@@ -1,6 +1,7 @@
-"""For testing agents with no real model: scripted replies, and faults to inject into tools."""
+"""For testing agents with no real model: scripted replies, faults to inject into tools, and replay."""
 
 from earnest.testing.faults import HANG, faulty
+from earnest.testing.replay import replay
 from earnest.testing.scripted import ScriptedModel, call, outage
 
-__all__ = ["HANG", "ScriptedModel", "call", "faulty", "outage"]
+__all__ = ["HANG", "ScriptedModel", "call", "faulty", "outage", "replay"]

@@ -1,0 +1,66 @@
+"""A verified run as a Chat Completions example: the calls that led to the answer, and the answer."""
+
+from typing import Any
+
+from earnest.core import builtins
+from earnest.core.history import Turn
+from earnest.core.model import ToolSpec
+from earnest.core.result import Status
+from earnest.core.state import State
+from earnest.core.values import dumps, shown
+from earnest.run import RESULT_CHARS
+
+_NOT_TO_IMITATE = ("invalid", "repeat", "denied")
+
+
+def why_unfit(state: State) -> str | None:
+    if not state.ended:
+        return "it has not ended"
+    if state.ended.status is not Status.VERIFIED:
+        return f"it is {state.ended.status}, not verified"
+    if state.progress.origin:
+        return "a plan made its calls, not turns of a model"
+    if state.started.files or any(call.outcome and call.outcome.files for call in state.calls.values()):
+        return "it rests on an image or a PDF"
+    return None
+
+
+def chat(state: State) -> dict[str, Any]:
+    started = state.started
+    assert state.ended
+    messages = [_said("system", started.instructions)] if started.instructions else []
+    for earlier in started.earlier:
+        messages += [_said("user", earlier.task), _said("assistant", earlier.answer)]
+    inputs = "".join(
+        f"\n{name}: {shown(value, name, RESULT_CHARS)}" for name, value in started.inputs.items()
+    )
+    messages.append(_said("user", started.task + (inputs and f"\n\nInputs:{inputs}")))
+    messages += [message for turn in state.turns for message in _exchange(turn)]
+    messages.append(_said("assistant", state.ended.answer))
+    called = {call.call.tool for call in state.calls.values()}
+    specs: list[ToolSpec] = [*state.tools.values()]
+    specs += [tool.spec for tool in (builtins.read_result, builtins.ask_user) if tool.name in called]
+    tools = [
+        {"type": "function", "function": s.model_dump(include=set(ToolSpec.model_fields))} for s in specs
+    ]
+    return {"messages": messages} | ({"tools": tools} if tools else {})
+
+
+def _exchange(turn: Turn) -> list[dict[str, Any]]:
+    """A turn's calls and their results. Drafts, and what was said of them, have no calls."""
+    if not (calls := [call for call in turn.calls if call.fault not in _NOT_TO_IMITATE]):
+        return []
+    made = [
+        {
+            "id": c.id,
+            "type": "function",
+            "function": {"name": c.call.tool, "arguments": dumps(c.call.arguments)},
+        }
+        for c in calls
+    ]
+    results = [_said("tool", call.shown) | {"tool_call_id": call.id} for call in calls]
+    return [_said("assistant", turn.text or None) | {"tool_calls": made}, *results]
+
+
+def _said(role: str, text: str | None) -> dict[str, Any]:
+    return {"role": role, "content": text}

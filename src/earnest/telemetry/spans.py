@@ -1,0 +1,230 @@
+"""Events as spans, by the OpenTelemetry conventions for generative AI."""
+
+import weakref
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_context
+
+from earnest.core import events as e
+from earnest.core.history import CallState
+from earnest.core.model import Reply
+from earnest.core.result import Status
+from earnest.core.state import State
+from earnest.core.store import RunKey
+from earnest.core.values import dumps
+
+_PROVIDERS = {"azure": "azure.ai.openai", "foundry": "azure.ai.openai", "chat": "openai"}
+_NO_FAILURE = (Status.VERIFIED, Status.ANSWERED, Status.PAUSED)
+_MILESTONES: dict[type[e.Event], tuple[str, ...]] = {
+    e.Planned: ("by",),
+    e.Awaiting: ("call", "reason"),
+    e.Decided: ("call", "decision"),
+    e.Retrying: ("call", "wait"),
+    e.Reflected: ("call", "by", "on_track"),
+    e.Reviewed: ("status", "reason"),
+    e.Critiqued: ("confidence", "stop"),
+}
+"""The fields of each that hold no content."""
+
+
+@dataclass
+class Observer:
+    tracer: Tracer
+    content: bool
+    _runs: dict[int, "_RunSpans"] = field(default_factory=dict)
+
+    def __call__(self, key: RunKey, state: State, event: e.Event) -> None:
+        # A run's id may be in use in two stores, but each turn at a run has a state of its own.
+        if id(state) not in self._runs:
+            self._runs[id(state)] = _RunSpans(self.tracer, self.content, key)
+            weakref.finalize(state, self._forget, id(state))
+        self._runs[id(state)].see(state, event)
+
+    def _forget(self, identity: int) -> None:
+        """A run whose store failed has no last event."""
+        self._runs.pop(identity).cut_off(None, "interrupted")
+
+
+class _RunSpans:
+    """One run's open spans: agents by their path, and model and tool calls by their id."""
+
+    def __init__(self, tracer: Tracer, content: bool, key: RunKey) -> None:
+        self._tracer, self._content, self._key = tracer, content, key
+        self._open: dict[str, Span] = {}
+        self._usage: dict[str, Counter[str]] = {}
+
+    def see(self, root: State, event: e.Event) -> None:
+        state = _member(root, event.path)
+        agent = self._agent(root, event.path, event)
+        if fields := _MILESTONES.get(type(event)):
+            attributes = _present(event.model_dump(mode="json", include=set(fields)))
+            agent.add_event(f"earnest.{event.type}", attributes, _nanoseconds(event))
+        match event:
+            case e.Asked():
+                self._chat(root, agent, event)
+            case e.Replied():
+                self._replied(event)
+            case e.AskFailed():
+                self._end(event.id, event, event.kind, event.message)
+            case e.Invoked():
+                self._tool(root, agent, state.calls[event.call], event)
+            case e.Observed():
+                self._tool(root, agent, state.calls[event.call], event)
+                self._tell(event.call, {"gen_ai.tool.call.result": None if event.fault else event.text})
+                self._end(event.call, event, event.fault, event.text)
+            case e.Awaiting(reason="unknown_outcome"):
+                self._end(event.call, event, event.reason, event.detail)
+            case e.Ended():
+                self._ended(event)
+
+    def cut_off(self, event: e.Event | None, error: str | None) -> None:
+        for name in reversed(list(self._open)):
+            if name or not event:
+                self._end(name, event, error)
+
+    def _agent(self, root: State, path: str, event: e.Event) -> Span:
+        """An agent's span, which starts at its first event since the run was taken up."""
+        if path in self._open:
+            return self._open[path]
+        started, parent, name = _member(root, path).started, None, None
+        if path:
+            above, _, call_id = path.rpartition("/")
+            parent = self._open.get(call_id) or self._agent(root, above, event)
+            call = _member(root, above).calls.get(call_id)
+            name = call.call.tool if call else "validator"
+        attributes = {"gen_ai.agent.name": name, "earnest.resumed": not isinstance(event, e.Started)}
+        span = self._start(
+            root, path, "invoke_agent", name, parent, event, attributes | _model(started.model)
+        )
+        self._usage[path] = Counter()
+        tools = [{"type": "function", **offer.model_dump(exclude={"effect"})} for offer in started.tools]
+        content = {
+            "gen_ai.system_instructions": dumps(_parts(started.instructions)),
+            "gen_ai.tool.definitions": dumps(tools),
+            "gen_ai.input.messages": dumps([{"role": "user", "parts": _parts(started.task)}]),
+        }
+        self._tell(path, content)
+        return span
+
+    def _ended(self, ended: e.Ended) -> None:
+        if not ended.path:
+            self.cut_off(ended, None if ended.status is Status.PAUSED else "interrupted")
+        outcome = {
+            "earnest.status": ended.status.value,
+            "earnest.reason": ended.reason and ended.reason.value,
+        }
+        self._open[ended.path].set_attributes(_present({**outcome, **self._usage.pop(ended.path)}))
+        self._tell(ended.path, {"gen_ai.output.messages": _output(_parts(ended.answer), "stop")})
+        error = None if ended.status in _NO_FAILURE else (ended.reason or ended.status).value
+        self._end(ended.path, ended, error, ended.detail)
+
+    def _chat(self, root: State, agent: Span, asked: e.Asked) -> None:
+        attributes = _model(asked.model)
+        attributes |= {"gen_ai.request.max_tokens": asked.output_tokens, "earnest.purpose": asked.purpose}
+        self._start(root, asked.id, "chat", attributes["gen_ai.request.model"], agent, asked, attributes)
+
+    def _replied(self, replied: e.Replied) -> None:
+        if not (span := self._open.get(replied.id)):
+            return  # It was asked before spans were switched on.
+        reply, tokens = replied.reply, replied.reply.tokens
+        usage = {
+            "gen_ai.usage.input_tokens": tokens.input,
+            "gen_ai.usage.output_tokens": tokens.output,
+            "gen_ai.usage.cache_read.input_tokens": tokens.cached,
+            "gen_ai.usage.cache_write.input_tokens": tokens.cache_written,
+            "gen_ai.usage.reasoning.output_tokens": tokens.reasoning,
+            "earnest.usd": replied.usd,
+        }
+        usage = {name: amount for name, amount in usage.items() if amount}
+        self._usage[replied.path].update(usage)
+        finish = _finish(reply)
+        span.set_attributes(_present({**usage, "gen_ai.response.finish_reasons": [finish]}))
+        calls = [{"type": "tool_call", **call.model_dump(exclude={"native"})} for call in reply.calls]
+        self._tell(replied.id, {"gen_ai.output.messages": _output([*_parts(reply.text), *calls], finish)})
+        self._end(replied.id, replied)
+
+    def _tool(self, root: State, agent: Span, call: CallState, event: e.Event) -> None:
+        """One span covers all the attempts at a call."""
+        if call.id in self._open:
+            return
+        attributes = {
+            "gen_ai.tool.name": call.call.tool,
+            "gen_ai.tool.type": "function",
+            "gen_ai.tool.call.id": call.call.wire_id or None,
+            "earnest.call": call.id,
+            "earnest.effect": call.effect,
+        }
+        self._start(root, call.id, "execute_tool", call.call.tool, agent, event, attributes)
+        self._tell(call.id, {"gen_ai.tool.call.arguments": dumps(call.call.arguments)})
+
+    def _start(
+        self,
+        root: State,
+        name: str,
+        operation: str,
+        subject: str | None,
+        parent: Span | None,
+        event: e.Event,
+        attributes: dict[str, Any],
+    ) -> Span:
+        common = {
+            "gen_ai.operation.name": operation,
+            "gen_ai.conversation.id": root.started.conversation,
+            "earnest.run_id": self._key.run_id,
+            "earnest.scope": self._key.scope or None,
+        }
+        self._open[name] = self._tracer.start_span(
+            f"{operation} {subject}" if subject else operation,
+            set_span_in_context(parent) if parent else None,
+            SpanKind.CLIENT if operation == "chat" else SpanKind.INTERNAL,
+            _present(common | attributes),
+            start_time=_nanoseconds(event),
+        )
+        return self._open[name]
+
+    def _tell(self, name: str, content: dict[str, Any]) -> None:
+        if self._content:
+            self._open[name].set_attributes(_present(content))
+
+    def _end(self, name: str, event: e.Event | None, error: str | None = None, said: str = "") -> None:
+        if not (span := self._open.pop(name, None)):
+            return
+        if error:
+            span.set_attribute("error.type", error)
+            span.set_status(StatusCode.ERROR, said if self._content else None)  # Errors quote content.
+        span.end(_nanoseconds(event) if event else None)
+
+
+def _member(state: State, path: str) -> State:
+    for name in path.split("/")[1:]:
+        state = state.children[name]
+    return state
+
+
+def _model(name: str) -> dict[str, Any]:
+    prefix, _, model = name.partition(":")
+    return {"gen_ai.provider.name": _PROVIDERS.get(prefix, prefix), "gen_ai.request.model": model or name}
+
+
+def _finish(reply: Reply) -> str:
+    if reply.finish == "stop":
+        return "tool_call" if reply.calls else "stop"
+    return "content_filter" if reply.finish == "filtered" else reply.finish
+
+
+def _parts(text: str) -> list[dict[str, Any]]:
+    return [{"type": "text", "content": text}] if text else []
+
+
+def _output(parts: list[dict[str, Any]], finish: str) -> str:
+    return dumps([{"role": "assistant", "parts": parts, "finish_reason": finish}])
+
+
+def _present(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if value is not None}
+
+
+def _nanoseconds(event: e.Event) -> int:
+    return int(event.at * 1e9)

@@ -1,0 +1,58 @@
+"""Which recorded events a replay takes on trust, as no agent decides them."""
+
+from collections.abc import Iterable, Iterator
+
+from earnest.core import events as e
+from earnest.core.limits import Limits
+from earnest.core.result import Reason, Status
+from earnest.core.state import OUT_OF_BUDGET, State
+from earnest.opening import IDLE_RESUMES
+from earnest.testing.differences import BOOKKEEPING
+
+_FROM_OUTSIDE = (*BOOKKEEPING, e.Resumed, e.Decided, e.Retrying, e.Recalled, e.Abandoned, e.Misspoke)
+_IMPOSED = (*OUT_OF_BUDGET, Reason.TIME, Reason.CANCELLED)
+
+
+def in_moves(events: Iterable[e.Event]) -> Iterator[e.Event]:
+    """The events with each model call just before its end, so that agents' moves do not interleave."""
+    under_way: dict[str, e.Asked] = {}
+    for event in events:
+        if isinstance(event, e.Asked):
+            under_way[event.id] = event
+            continue
+        if isinstance(event, e.Replied | e.AskFailed):
+            yield under_way.pop(event.id)
+        if isinstance(event, e.Started | e.Resumed):
+            # Today's estimate of a prompt must not stop a call that was made.
+            event = event.model_copy(update={"limits": event.limits.updated(Limits(tokens=2**60, usd=None))})
+        yield event
+
+
+def is_given(state: State, event: e.Event, following: e.Event | None) -> bool:
+    match event:
+        case e.Asked():
+            is_retried = isinstance(following, e.AskFailed) and (
+                following.wait is not None or not following.last
+            )
+            return is_retried or event.purpose == "summarise" or state.to_adapt is not None
+        case e.Ended():
+            return event.status is Status.PAUSED or event.reason in _IMPOSED or state.crashes >= IDLE_RESUMES
+        case e.Planned():
+            restores = bool(event.why and event.redo)
+            return event.by == "memory" or state.to_adapt is not None or restores
+        case e.Proposed():
+            return any(_needs_a_lost_value(state, call) for call in event.calls)
+        case e.Invoked() | e.Awaiting() | e.Observed():
+            call = state.calls[event.call]
+            is_down = isinstance(event, e.Observed) and event.fault == "down"
+            return call.attempts > 0 or is_down or _needs_a_lost_value(state, call.call)
+    return isinstance(event, _FROM_OUTSIDE)
+
+
+def _needs_a_lost_value(state: State, call: e.Call) -> bool:
+    """Whether the call takes, or asks a person for, a Python value that its JSON does not rebuild."""
+    lossy = [c for c in state.calls.values() if c.outcome and c.outcome.lossy]
+    lost = {*state.started.lossy_inputs, *(c.id for c in lossy), *(c.call.step for c in lossy if c.call.step)}
+    used = {value[1:] for value in call.arguments.values() if isinstance(value, str) and value[:1] == "@"}
+    used |= {name for step in state.progress.plan.steps if step.name == call.step for name in step.references}
+    return bool(used & lost) or (call.tool == "ask_user" and call.step in lost)

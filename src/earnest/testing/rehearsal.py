@@ -1,0 +1,72 @@
+"""A run whose moves have no consequences, and a model that only repeats what is on record."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from earnest.core.events import Asked, AskFailed, Event, Replied
+from earnest.core.model import Model, ModelError, OnText, Reply, Request
+from earnest.core.secrets import Redactor
+from earnest.core.settings import Settings
+from earnest.core.tool import Tool
+from earnest.run import Run
+
+
+class Echo(Model):
+    """It stands in for every model, so that none is loaded or connected to."""
+
+    name = "recorded"
+    _settled: Event | None = None
+
+    def cue(self, asked: Asked, settled: Event) -> None:
+        self.name, self.max_output, self._settled = asked.model, asked.output_tokens, settled
+        self.tool_mode = "native" if asked.window.get("tools") else "json"
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
+        settled, self._settled = self._settled, None
+        if isinstance(settled, Replied):
+            return settled.reply
+        raise ModelError("rejected", settled.message if isinstance(settled, AskFailed) else "Not recorded.")
+
+    def standing_in(self, settings: Settings) -> Settings:
+        judge = settings.validator
+        validator = judge if isinstance(judge, Tool | None) else [self]
+        return dataclasses.replace(
+            settings, models=[self], critic=[self], planner=[self], validator=validator, memory=None
+        )
+
+
+class Unrevealing(Redactor):
+    """No tool runs, so a placeholder need not be turned back into its secret, which may be gone."""
+
+    def restore(self, data: Any) -> Any:
+        return data
+
+
+@dataclass(kw_only=True)
+class Rehearsal(Run):
+    """It collects what it would have journalled. The agents of one run share all these fields."""
+
+    echo: Echo
+    blobs: Callable[[str], bytes]
+    emitted: list[Event]
+    agents: dict[str, "Rehearsal"]
+
+    @property
+    def time_left(self) -> float:
+        return self.state.ledger.limits.seconds - self.state.ledger.elapsed
+
+    def child(self, name: str, settings: Settings, deps: Any, inputs: Mapping[str, Any]) -> Run:
+        path, settings = f"{self.path}/{name}", self.echo.standing_in(settings)
+        self.agents[path] = dataclasses.replace(self, settings=settings, deps=deps, inputs=inputs, path=path)
+        return self.agents[path]
+
+    async def emit(self, *events: Event) -> None:
+        self.emitted += events
+
+    async def sleep(self, seconds: float) -> None:
+        pass
+
+    async def _blob(self, name: str) -> bytes:
+        return self.blobs(name)

@@ -1,0 +1,176 @@
+"""A recorded run as a test of today's agent.
+
+What comes next is a pure function of the state. So at each recorded event the state is folded from the
+recording, today's agent makes its move, and what it would have journalled is compared. Calls are admitted
+and never executed, and what came from outside (results, decisions, memory, the clock) is taken as given.
+"""
+
+import os
+from collections import deque
+from collections.abc import Collection, Iterable
+from typing import Any, Literal, get_args
+
+from earnest.act.admission import admit, tool_of
+from earnest.act.steps import advance
+from earnest.agent import Agent
+from earnest.blocking import Portal
+from earnest.calling import call as call_safely
+from earnest.core import events as e
+from earnest.core.errors import UsageError
+from earnest.core.outcome import result_of
+from earnest.core.result import Result
+from earnest.core.state import State
+from earnest.core.store import Lease
+from earnest.core.tool import Tool
+from earnest.core.values import to_json
+from earnest.export.recording import Recording
+from earnest.journal import Journal
+from earnest.loop import next_move
+from earnest.opening import stored_inputs
+from earnest.run import Control
+from earnest.stores import open_store
+from earnest.testing.differences import BOOKKEEPING, difference, explanation, gist
+from earnest.testing.given import in_moves, is_given
+from earnest.testing.rehearsal import Echo, Rehearsal, Unrevealing
+from earnest.writer import Writer
+
+Ignorable = Literal["instructions", "tools", "checks"]
+
+
+def replay(
+    agent: Agent,
+    source: Journal | str | os.PathLike[str],
+    run_id: str | None = None,
+    *,
+    scope: str | None = None,
+    deps: Any = None,
+    ignore: Collection[Ignorable] = (),
+) -> Result:
+    """The recorded result, if the agent still does the same; else an AssertionError at the first difference.
+
+    `source` is a Journal or a file from `earnest export`. No model or tool is called, but checks are.
+    """
+    __tracebackhide__ = True
+    ignore = {ignore} if isinstance(ignore, str) else set(ignore)
+    if not isinstance(agent, Agent) or not isinstance(source, Journal | str | os.PathLike):
+        raise UsageError("Give replay an Agent, and then a Journal or the path of an export.")
+    if unknown := ignore - set(get_args(Ignorable)):
+        raise UsageError(f"Replay cannot ignore {unknown.pop()!r}; use {', '.join(get_args(Ignorable))}.")
+    if not isinstance(source, Journal):
+        recording = Recording.from_file(source, run_id)
+    elif run_id is None:
+        raise UsageError("Say which of the journal's runs to replay, with run_id=.")
+    else:
+        recording = Recording.from_journal(source, run_id, scope)
+    state = State.fold(recording.events)
+    if not state.ended:
+        raise UsageError(f"Run {recording.key.run_id} has not ended; resume it, and then replay it.")
+    with Portal(Control()) as portal:
+        found = portal.wait(lambda: _Replay(recording, ignore).first_difference(agent, deps))
+    if found:
+        raise AssertionError(found)
+    return result_of(recording.key.run_id, state, state.ended)
+
+
+class _Replay:
+    def __init__(self, recording: Recording, ignore: Collection[str]) -> None:
+        self._recording, self._ignore = recording, ignore
+        self._script = deque(in_moves(recording.events))
+        self._state = State.fold([self._script[0]])
+        self._agents: dict[str, Rehearsal] = {}
+
+    async def first_difference(self, agent: Agent, deps: Any) -> str | None:
+        self._agents[""] = await self._root(agent, deps)
+        while self._script:
+            event = self._script[0]
+            found = await (self._enter(event) if isinstance(event, e.Started) else self._move(event))
+            if found:
+                return found
+        return None
+
+    async def _root(self, agent: Agent, deps: Any) -> Rehearsal:
+        key, started, echo = self._recording.key, self._state.started, Echo()
+        if deps is None and (make_deps := agent._make_deps):
+            deps = await call_safely(lambda: make_deps(key.scope or None, started.labels))
+        run = Rehearsal(
+            echo.standing_in(agent._settings),
+            Writer(open_store(":memory:"), Lease(key, 0), self._state),
+            Control(cancels=1),  # A sub-agent is entered, but does not drive itself.
+            deps,
+            started.inputs,
+            echo=echo,
+            blobs=self._recording.blob,
+            emitted=[],
+            agents=self._agents,
+        )
+        run.writer.redactor = Unrevealing(key.run_id)
+        if not started.lossy_inputs:
+            run.inputs = await stored_inputs(run)
+        return run
+
+    async def _enter(self, started: e.Started) -> str | None:
+        self._take()
+        if started.path:
+            above, _, name = started.path.rpartition("/")
+            parent = self._agents[above]
+            tool, arguments = parent.settings.validator, {"task": started.task}
+            if call := parent.state.open.get(name):
+                await admit(parent, call)
+                tool, arguments = tool_of(parent, call), parent.admitted.get(name, call.call.arguments)
+            if not (isinstance(tool, Tool) and tool.delegate):
+                return self._compare(started, {"is an agent": True}, {"is an agent": False})
+            await tool.delegate(parent, name, arguments)
+        settings = self._agents[started.path].settings
+        recorded = self._setup(started.instructions, started.tools)
+        return self._compare(started, recorded, self._setup(settings.instructions, settings.offers))
+
+    def _setup(self, instructions: str, offers: Iterable[e.Offer]) -> dict[str, Any]:
+        tools = {offer.name: offer.model_dump(exclude={"name"}) for offer in offers}
+        setup = {"instructions": instructions, "tools": tools}
+        return {name: part for name, part in setup.items() if name not in self._ignore}
+
+    async def _move(self, event: e.Event) -> str | None:
+        run, following = self._agents[event.path], self._script[1] if len(self._script) > 1 else None
+        is_verdict = isinstance(event, e.Reviewed | e.Validated)
+        if is_given(run.state, event, following) or (is_verdict and "checks" in self._ignore):
+            return self._take()
+        if isinstance(event, e.Asked) and following:
+            run.echo.cue(event, following)
+        made = await self._rehearse(run, event)
+        if not made:
+            return self._compare(event, gist(event), {"asks": "a sub-agent"})
+        for today in made:
+            while isinstance(self._script[0], BOOKKEEPING):
+                self._take()
+            recorded = self._script[0]
+            if found := self._compare(recorded, gist(recorded), gist(today)):
+                return f"{found}\n{explanation(today)}".rstrip()
+            self._take()
+        return None
+
+    async def _rehearse(self, run: Rehearsal, event: e.Event) -> list[e.Event]:
+        """The events of today's next move."""
+        run.emitted.clear()
+        run.admitted.clear()
+        if isinstance(event, e.Invoked | e.Awaiting | e.Observed):
+            return await admit(run, run.state.calls[event.call]) or [e.Invoked(call=event.call)]
+        await (advance if run.state.open else next_move(run.state, run.settings))(run)
+        if run.emitted and all(isinstance(made, e.Noted | e.Compacted) for made in run.emitted):
+            for made in run.emitted:
+                self._state.apply(made.model_copy(update={"path": run.path}))
+            return await self._rehearse(run, event)
+        return [made for made in run.emitted if not isinstance(made, BOOKKEEPING)]
+
+    def _take(self) -> None:
+        self._state.apply(self._script.popleft())
+
+    def _compare(self, event: e.Event, recorded: dict[str, Any], today: dict[str, Any]) -> str | None:
+        run = self._agents.get(event.path) or self._agents[""]
+        recorded, today = (run.writer.redactor.hide_in(to_json(side)) for side in (recorded, today))
+        if recorded == today:
+            return None
+        where = f"event {event.seq} ({event.type})"
+        if call := run.state.calls.get(getattr(event, "call", "")):
+            where += f" of {call}"
+        where += f", in the sub-agent {event.path}" if event.path else ""
+        return f"Run {self._recording.key.run_id} first differs at {where}:\n{difference(recorded, today)}"
