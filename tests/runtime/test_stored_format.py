@@ -1,0 +1,66 @@
+"""A store that any released version wrote still opens and resumes."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from earnest import Journal, Limits, UsageError
+from tests.fixtures.stored_format import CATALOGUE, PLAN, agent
+from tests.support.till import ending
+
+DUMPS = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*.sql"))
+
+
+def execute(store, script):
+    with closing(sqlite3.connect(store)) as database:
+        database.executescript(script)
+
+
+@pytest.fixture(params=DUMPS, ids=lambda dump: dump.stem)
+def store(request, tmp_path):
+    execute(tmp_path / "old.db", request.param.read_text(encoding="utf-8"))
+    return tmp_path / "old.db"
+
+
+def test_the_current_format_has_a_fixture(tmp_path):
+    Journal(tmp_path / "new.db")
+    with closing(sqlite3.connect(tmp_path / "new.db")) as database:
+        ((version,),) = database.execute("SELECT version FROM earnest_format")
+    assert f"format-{version}" in [dump.stem for dump in DUMPS], "run python -m tests.fixtures.stored_format"
+
+
+def test_a_finished_run_gives_its_result_and_its_blobs(store):
+    result = agent(store, done=(done := [])).resume("finished")
+    assert (ending(result), result.answer, done) == ("verified", "It was 42.", [])
+    assert [(effect.tool, effect.arguments) for effect in result.effects] == [("refund", {"usd": 42})]
+    assert Journal(store).value("finished", result.findings[0].id) == CATALOGUE
+
+
+def test_a_paused_plan_runs_only_its_approved_step(store):
+    journal, done = Journal(store), []
+    journal.decide("paused", journal.get("paused").pending[0].id, allow=True)
+    assert (agent(store, plan=PLAN, done=done).resume("paused").answer, done) == ("refunded", ["refund"])
+
+
+@pytest.mark.parametrize(
+    ("run_id", "listed", "expected", "calls"),
+    [
+        ("stopped", "stopped", "answered", []),
+        ("killed-in-price", "crashed", "answered", ["price"]),
+        ("killed-in-note", "crashed", "paused unknown_outcome", []),
+    ],
+)
+def test_an_unfinished_run_resumes(store, run_id, listed, expected, calls):
+    assert Journal(store).runs(search=run_id)[0].status == listed
+    result = agent(store, "It is 42.", done=(done := [])).resume(run_id, limits=Limits(steps=9))
+    assert (ending(result), done) == (expected, calls)
+
+
+def test_a_store_from_a_newer_version_is_refused_untouched(store):
+    execute(store, "UPDATE earnest_format SET version = 999")
+    before = store.read_bytes()
+    with pytest.raises(UsageError, match="upgrade Earnest"):
+        Journal(store)
+    assert store.read_bytes() == before

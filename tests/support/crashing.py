@@ -1,0 +1,191 @@
+"""Runs that kill their own process at a chosen point: `python -m tests.support.crashing NAME FOLDER [POINT]`.
+
+A point is a line of the folder's log, such as `before event #7`, `after event #7`, `model #2` or `leaving note #1`.
+An unbroken run logs them all. To test more, add a function under `@scenario`.
+"""
+
+import asyncio
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from pathlib import Path
+
+from earnest import Agent, Context, Limits, Plan, Refine, Result, ToolError, events, tool
+from earnest.testing import ScriptedModel, call, outage
+
+TASK, RUN = "Refund the tea.", "r"
+SCENARIOS = {}
+
+
+def python(*arguments, **options):
+    root = Path(__file__).parents[2]
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=120, **options)
+
+
+class World:
+    """What lies outside the journal, and so survives a crash: a log of what really happened."""
+
+    def __init__(self, folder, fatal=None):
+        self.store, self._log = Path(folder) / "journal.db", Path(folder) / "log"
+        self._fatal, self._counts, self._lock = fatal, Counter(), threading.Lock()
+        self._log.touch()
+
+    def log(self, line):
+        with self._log.open("a") as file:
+            print(line, file=file)
+
+    def lines(self, prefix=""):
+        return [
+            line.removeprefix(prefix)
+            for line in self._log.read_text().splitlines()
+            if line.startswith(prefix)
+        ]
+
+    def reach(self, place):
+        with self._lock:
+            self._counts[place] += 1
+            self.log(f"point {(point := f'{place} #{self._counts[place]}')}")
+            if point == self._fatal:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    def tools(self):
+        def work(name, record):
+            self.reach(f"entered {name}")
+            self.log(record)
+            self.reach(f"leaving {name}")
+
+        @tool(effect="read", backoff=0.001)
+        def price(item: str) -> int:
+            work("price", f"read {item}")
+            if item == "tee":
+                raise ToolError("There is no tee; there is tea.")
+            if len(self.lines("read ")) == 1:
+                raise ConnectionResetError
+            return 42
+
+        @tool(effect="read")
+        def basket(item: str):
+            work("basket", f"read {item}")
+            return range(42)  # JSON does not rebuild it.
+
+        @tool(effect="idempotent")
+        def reserve(ctx: Context, item: str):
+            work("reserve", f"key {ctx.key}")
+            return "done"
+
+        def writer(name, effect):
+            return tool(lambda what: work(name, f"wrote {name}") or "done", name=name, effect=effect)
+
+        return [
+            price,
+            basket,
+            reserve,
+            writer("note", "write"),
+            writer("mail", None),
+            writer("refund", "irreversible"),
+        ]
+
+    def model(self, *replies):
+        """Its reply depends on the request alone, so that any process can carry the run on."""
+
+        async def reply(request):
+            await asyncio.sleep(0.002)
+            self.log(f"paid {hashlib.sha256(repr(request).encode()).hexdigest()}")
+            self.reach("model")
+            return replies[
+                min(sum(message.role == "assistant" for message in request.messages), len(replies) - 1)
+            ]
+
+        return ScriptedModel(reply, repeat=True, price=(1, 2))
+
+    def agent(self, model, tools=None, **settings):
+        return Agent(model, tools or self.tools(), store=self.store, limits=Limits(steps=40), **settings)
+
+
+def scenario(build):
+    SCENARIOS[build.__name__] = build
+    return build
+
+
+@scenario
+def free_run(world):
+    reads = [call("price", item="tea"), call("basket", item="tea")]
+    writes = [call("note", what=42), call("reserve", item="tea"), call("refund", what=42)]
+    return world.agent(world.model(reads, writes, call("mail", what=42), "It was 977.", "It was 42."))
+
+
+@scenario
+def supplied_plan(world):
+    plan = """
+    usd = price(item="tea")
+    items = basket(item="tea")
+    note(what=items)
+    reserve(item="tea")
+    refund(what=items)
+    answer = prompt("Say the price.", usd=usd)
+    """
+    return world.agent(world.model("It was 42."), plan=Plan.parse(plan))
+
+
+@scenario
+def planner_and_critic(world):
+    steps = ["note(what='tea')", "usd = price(item='tee')", "refund(what=usd)", "answer = usd"]
+    retry = {"on_track": False, "command": {"name": "retry", "arguments": {"item": "tea"}}}
+    return world.agent(world.model({"steps": steps}), plan=True, critic=world.model(retry))
+
+
+@scenario
+def sub_agent(world):
+    replies = (call("price", item="tea"), call("note", what=42), call("refund", what=42), "It was 42.")
+    clerk = world.agent(world.model(*replies)).as_tool("clerk")
+    model = world.model(call("clerk", task="Refund."), call("mail", what=42), "It was 42.")
+    return world.agent(model, [clerk, *world.tools()])
+
+
+@scenario
+def fallback_and_refinement(world):
+    models = [
+        ScriptedModel(outage("quota"), repeat=True, name="spent"),
+        world.model(call("note", what=1), "Done."),
+    ]
+    critic = world.model({"reasoning": ["It is fine."], "confidence": 0.99, "notes": []})
+    return world.agent(models, critic=critic, refine=Refine(rounds=1), checks=[lambda answer: True])
+
+
+async def see_through(agent, world):
+    """Run to the end, as a scheduler and a careful person would."""
+    for _ in range(10):
+        async for item in agent.stream(TASK, run_id=RUN):
+            if not isinstance(item, Result | events.TextDelta):
+                world.log(f"saw {item.model_dump_json()}")
+                world.reach("after event")
+        for waiting in item.pending:
+            if waiting.reason == "approval":
+                decision = {"allow": True}
+            else:
+                decision = {"result": "done"} if waiting.tool in world.lines("wrote ") else {"rerun": True}
+            agent.journal.decide(RUN, waiting.id, by="tester", **decision)
+            world.reach("after decision")
+        if not item.pending:
+            break
+    return item
+
+
+def main(name, folder, fatal=None):
+    world, connections = World(folder, fatal), []
+    # SQLite's own trace gives the moment when an event has happened but is not yet committed.
+    sys.addaudithook(lambda event, given: event == "sqlite3.connect/handle" and connections.append(given[0]))
+    agent = SCENARIOS[name](world)
+    connections[0].set_trace_callback(
+        lambda sql: sql.startswith("INSERT INTO earnest_events") and world.reach("before event"),
+    )
+    asyncio.run(see_through(agent, world))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
