@@ -42,9 +42,7 @@ def agent_tool(settings: Settings, name: str, description: str | None, make_deps
         return await _run_child(parent, call_id, settings, Job(arguments["task"], deps=deps))
 
     effect = _effect_of(settings)
-    return Tool(
-        _task, name, description, effect, role="agent", delegate=delegate, models=settings.all_models()
-    )
+    return Tool(_task, name, description, effect, role="agent", delegate=delegate, settings=settings)
 
 
 def validator_tool(settings: Settings, make_deps: Any) -> Tool:

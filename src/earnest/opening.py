@@ -43,7 +43,7 @@ def started(run: Run, job: Job, limits: Limits, earlier: tuple[EarlierTurn, ...]
         inputs[name] = to_json(value, found)
         if found:
             files[name] = tuple(run.keep_file(file) for file in found)
-        if not _survives_json(value):
+        if not _survives_json(value) or run.writer.redactor.hide_in(inputs[name]) != inputs[name]:
             lossy.append(name)
     return Started(
         task=job.task or "",
@@ -67,7 +67,7 @@ async def stored_inputs(run: Run) -> dict[str, Any]:
     begun = run.state.started
     if begun.lossy_inputs:
         raise UsageError(
-            f"The input {begun.lossy_inputs[0]} could not be stored, so resume cannot rebuild it; "
+            f"The input {begun.lossy_inputs[0]} could not be stored whole, so resume cannot rebuild it; "
             "call run with the same task, inputs and run_id instead."
         )
 
@@ -114,20 +114,27 @@ def is_settled(state: State, settings: Settings, job: Job) -> bool:
     return job.task is None or ended.status in (Status.VERIFIED, Status.ANSWERED)
 
 
-def resumption(run_id: str, state: State, settings: Settings, limits: Limits) -> list[Event]:
-    now = {offer.name: offer for offer in settings.offers}
-    changed = sorted(
-        name
-        for name in now.keys() | state.tools.keys()
-        if name not in now or name not in state.tools or now[name].parameters != state.tools[name].parameters
-    )
+def _changed_tools(run_id: str, state: State, settings: Settings) -> list[str]:
+    """Their names. A change to one that an unfinished call needs, in a sub-agent too, is refused."""
+    now = {offer.name: offer.parameters for offer in settings.offers}
+    then = {offer.name: offer.parameters for offer in state.tools.values()}
+    changed = sorted(name for name in now.keys() | then.keys() if now.get(name) != then.get(name))
     for call in state.open.values():
-        if call.call.tool in changed and call.call.tool in state.tools:
-            what = "has other parameters now" if call.call.tool in now else "is missing"
+        name = call.call.tool
+        if name in changed and name in then:
+            what = "has other parameters now" if name in now else "is missing"
             raise UsageError(
-                f"Run {run_id} has an unfinished call of {call.call.tool}, and that tool {what}; "
+                f"Run {run_id} has an unfinished call of {name}, and that tool {what}; "
                 "resume it with the tools that it had, or start a new run."
             )
+        if child := state.children.get(call.id):
+            own = settings.tools[name].settings if name in now else None
+            _changed_tools(run_id, child, own or settings)
+    return changed
+
+
+def resumption(run_id: str, state: State, settings: Settings, limits: Limits) -> list[Event]:
+    changed = _changed_tools(run_id, state, settings)
     if state.progress.active or (isinstance(settings.plan, Plan) and state.progress.origin):
         try:
             checked(state.progress.plan, settings.plan_tools, state.started.inputs)
@@ -135,7 +142,11 @@ def resumption(run_id: str, state: State, settings: Settings, limits: Limits) ->
             raise UsageError(
                 f"The plan of run {run_id} no longer fits this agent's tools. {error}"
             ) from error
-    events: list[Event] = [Resumed(limits=limits, tools=settings.offers if now != state.tools else None)]
+    events: list[Event] = [
+        Resumed(
+            limits=limits, tools=None if settings.offers == tuple(state.tools.values()) else settings.offers
+        )
+    ]
     if changed:
         message = (
             f"Run {run_id} goes on with tools that were added, removed or changed: {', '.join(changed)}."

@@ -11,7 +11,7 @@ from earnest import opening
 from earnest.calling import call
 from earnest.conversation import earlier_turns
 from earnest.core.errors import UsageError
-from earnest.core.events import EarlierTurn, Ended
+from earnest.core.events import EarlierTurn, Ended, Started
 from earnest.core.limits import Limits
 from earnest.core.outcome import over_limit, result_of, stopped
 from earnest.core.result import Reason, Result
@@ -19,7 +19,6 @@ from earnest.core.secrets import Redactor
 from earnest.core.settings import Settings
 from earnest.core.state import State
 from earnest.core.store import LEASE_SECONDS, Fenced, Lease, RunKey, Store, StoreError
-from earnest.core.tool import WRITES
 from earnest.loop import drive
 from earnest.memory.learning import learn
 from earnest.opening import Job
@@ -60,6 +59,13 @@ class Session:
         return work.result()
 
     async def _hold(self) -> Result:
+        try:
+            return await self._claim_and_work()
+        except StoreError as error:
+            state = State(Started(task=self.job.task or "", model="", limits=self.limits))
+            return self._result(state, stopped(state, Reason.JOURNAL, f"It could not begin: {error}"))
+
+    async def _claim_and_work(self) -> Result:
         has_waited = False
         while not (lease := await off_loop(self.store, self.store.claim, self.key)):
             if (not has_waited or self.control.cancels) and (state := await self._load()):
@@ -131,7 +137,7 @@ class Session:
         work.add_done_callback(lambda _: woken.set())
         renewed = time.monotonic()
         try:
-            while not work.done() and run.time_left > 0 and control.cancels <= _is_writing(run.state):
+            while not work.done() and run.time_left > 0 and control.cancels <= bool(run.writer.writes):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(
                         min(0.05 if control.cancels else HEARTBEAT_SECONDS, run.time_left)
@@ -165,7 +171,3 @@ class Session:
                     "use the type that it was run with, or a new run_id."
                 ) from error
         return result_of(self.key.run_id, state, ended, output)
-
-
-def _is_writing(state: State) -> bool:
-    return any(call.in_flight and call.effect in WRITES for m in state.family() for call in m.open.values())

@@ -69,6 +69,8 @@ class Writer:
         self.clock = Clock(state.ledger.elapsed if state else 0.0)
         self.redactor = Redactor(lease.key.run_id)
         self.on_event: Callable[[Event], None] = lambda event: None
+        self.writes = 0
+        """How many declared writes are running in this process."""
         self._unwritten: list[tuple[Event, Row]] = []
         self._blobs: dict[str, bytes] = {}
         self._failure: StoreError | None = None

@@ -89,6 +89,8 @@ async def _arguments(run: Run, call: CallState, tool: Tool) -> dict[str, Any] | 
     for name, value in arguments.items():
         if isinstance(value, str) and value.startswith("@") and tool.role != "pager":
             if (source := run.state.calls.get(value[1:])) and source.succeeded:
+                if source.outcome and source.outcome.lossy and source.id not in run.values:
+                    raise ToolError(f"{value} is no longer held whole; make that call again.")
                 arguments[name] = await value_of(run, source, tool_of(run, source))
             elif value[1:] in run.inputs:
                 arguments[name] = run.inputs[value[1:]]

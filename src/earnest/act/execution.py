@@ -14,8 +14,9 @@ from earnest.core.events import Event, Invoked, Observed, Retrying
 from earnest.core.history import CallState
 from earnest.core.result import Status, ToolFault
 from earnest.core.state import State
-from earnest.core.tool import REPEATABLE, Tool
+from earnest.core.tool import READS, REPEATABLE, WRITES, Tool
 from earnest.run import Run
+from earnest.writer import off_loop
 
 COOL_OFF_BACKOFFS = 60
 """A tool that is down rests for this many of its first backoff: 30 seconds by default."""
@@ -24,8 +25,20 @@ _SLOWEST_POLL = 10.0
 
 async def execute(run: Run, call: CallState, tool: Tool) -> None:
     await run.sleep(max(_wait_before(run, call, tool), run.state.rest_until - time.time()))
+    writer = run.writer
+    # The heartbeat would see a cancel from elsewhere too, but perhaps only after this effect.
+    if tool.effect not in READS and await off_loop(writer.store, writer.store.renew, writer.lease):
+        run.control.cancels = run.control.cancels or 1
     if run.control.cancels:
         return
+    writer.writes += tool.effect in WRITES
+    try:
+        await _invoke(run, call, tool)
+    finally:
+        writer.writes -= tool.effect in WRITES
+
+
+async def _invoke(run: Run, call: CallState, tool: Tool) -> None:
     arguments = run.admitted[call.id]
     await run.emit(Invoked(call=call.id, effect=tool.effect))
     began = time.monotonic()

@@ -1,5 +1,6 @@
 """Following a plan: which steps are ready, and the values that they are passed."""
 
+from enum import Enum
 from typing import Any
 
 from earnest.act.results import value_of
@@ -8,7 +9,7 @@ from earnest.core import builtins
 from earnest.core.errors import ToolError
 from earnest.core.events import Call, Drafted, Event, Planned, Proposed
 from earnest.core.expression import evaluate
-from earnest.core.files import digest
+from earnest.core.files import File, digest
 from earnest.core.outcome import over_limit, stopped
 from earnest.core.plan import answer_step, arguments_of, tool_for
 from earnest.core.result import Reason
@@ -118,6 +119,14 @@ async def previewed(run: Run, step: Step) -> tuple[Call, dict[str, Any]]:
 def _preview(run: Run, value: Any) -> Any:
     """A large value is shown by its start and its hash, so that an approval still binds to all of it."""
     data = run.writer.redactor.hide_in(to_json(value))
+    if (
+        isinstance(data, str)
+        and not isinstance(value, str | Enum | File)
+        and getattr(value, "__dict__", None)
+    ):
+        # An object's own text need not show all that is in it.
+        state = as_text(to_json(vars(value))) if not hasattr(value, "to_csv") else ""
+        data += state and f" <sha256 {digest(state.encode())[:16]}>"
     if len(text := as_text(data)) <= _ARGUMENT_CHARS:
         return data
     return f"{clip(text, 200)} <{shape(data)}, {len(text):,} characters, sha256 {digest(text.encode())[:16]}>"

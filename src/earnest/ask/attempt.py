@@ -101,7 +101,7 @@ def _settlement(model: Model, asked: Asked, reply: Reply) -> Replied:
     if estimated := not (tokens.input and tokens.output):
         written = estimate(reply.text + "".join(call.name + call.arguments for call in reply.calls))
         written = asked.output_tokens if reply.finish == "length" else min(written, asked.output_tokens)
-        filled = {"input": tokens.input or asked.input_tokens, "output": tokens.output or written}
+        filled = {"input": tokens.input or sum(asked.window.values()), "output": tokens.output or written}
         tokens = tokens.model_copy(update=filled)
     settled = reply.model_copy(update={"tokens": tokens})
     return Replied(id=asked.id, reply=settled, usd=model.cost(tokens), estimated=estimated)
@@ -109,13 +109,14 @@ def _settlement(model: Model, asked: Asked, reply: Reply) -> Replied:
 
 def _truncation_warning(run: Run, request: Request, asked: Asked, reply: Reply) -> list[Event]:
     """Some servers drop the start of a long prompt, and only their token count gives it away."""
-    if not 1000 <= reply.tokens.input < asked.input_tokens // 2:
+    estimated = sum(asked.window.values())
+    if not 1000 <= reply.tokens.input < estimated // 2:
         return []
     if reply.tokens.input * 7 > sum(len(message.text) for message in request.messages):
         return []
     return run.note_once(
         "truncated",
-        f"{asked.model} read only {reply.tokens.input:,} tokens of about {asked.input_tokens:,}, so the "
+        f"{asked.model} read only {reply.tokens.input:,} tokens of about {estimated:,}, so the "
         "server may be cutting prompts: raise its context length (Ollama's num_ctx or OLLAMA_CONTEXT_LENGTH, "
         "llama.cpp's --ctx-size), or pass context= to connect.",
     )

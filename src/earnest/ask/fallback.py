@@ -60,7 +60,7 @@ def setback(run: Run, choice: Choice, asked: Asked, error: ModelError) -> AskFai
             wait = 0.0
         case "overflow" if tries < RETRIES:
             # The stated window is enough to learn if we knew that the request was larger than that.
-            sent = asked.input_tokens + asked.output_tokens
+            sent = sum(asked.window.values()) + asked.output_tokens
             wait, window = 0.0, error.window if error.window and error.window < sent else sent * 2 // 3
         case "throttled" | "overloaded" | "unreachable" | "broken":
             patience = THROTTLED_RETRIES if error.kind == "throttled" else RETRIES

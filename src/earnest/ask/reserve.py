@@ -14,6 +14,8 @@ from earnest.run import Run
 
 LEAST_OUTPUT = 32
 """With less room than this, a reply could only be cut short."""
+MARGIN = 1.3
+"""Reserved above the estimate, which runs low on Latin-script languages that tokenizers know little of."""
 _TOOL_PREAMBLE = 50
 
 _estimate_fixed = lru_cache(maxsize=256)(estimate)
@@ -61,7 +63,7 @@ def worst_cost(model: Model, read: int, written: int) -> float | None:
 def reservation(run: Run, model: Model, request: Request, window: dict[str, int]) -> Asked | Reason:
     """The call's worst case, with its output cap lowered to fit; or the limit that leaves no room."""
     ledger = run.state.ledger
-    read = math.ceil(sum(window.values()) * ledger.undercount.get(model.name, 1.0))
+    read = math.ceil(sum(window.values()) * max(MARGIN, ledger.undercount.get(model.name, 1.0)))
     wanted = min(request.max_output, output_cap(run, model))
     least = min(wanted, LEAST_OUTPUT)
     written = min(wanted, ledger.limits.tokens - ledger.total.tokens - read)

@@ -39,7 +39,9 @@ class File:
         self.media_type = kinds[0]
 
     def __repr__(self) -> str:
-        return f"<{self.media_type} file {self.name}, {len(self.data):,} bytes>"
+        return (
+            f"<{self.media_type} file {self.name}, {len(self.data):,} bytes, sha256 {digest(self.data)[:12]}>"
+        )
 
     def stored(self) -> StoredFile:
         return StoredFile(name=self.name, media_type=self.media_type, blob=digest(self.data))

@@ -79,7 +79,9 @@ class Settings:
     def all_models(self) -> list[Model]:
         """Every model that a run may call, its sub-agents' too."""
         judges = [self.validator] if isinstance(self.validator, Tool) else []
-        below = [model for tool in (*self.tools.values(), *judges) for model in tool.models]
+        below = [
+            m for tool in (*self.tools.values(), *judges) if tool.settings for m in tool.settings.all_models()
+        ]
         judging = self.validator if isinstance(self.validator, Sequence) else ()
         return [*self.models, *self.critic, *self.planner, *judging, *below]
 

@@ -214,7 +214,7 @@ class State:
         for call in calls:
             if known := self.calls.get(call.id):
                 known.call, known.signature = call, signature(call.tool, call.arguments)
-                known.awaiting = known.decision = None
+                known.awaiting, known.decision, known.attempts, known.retry_at = None, None, 0, 0.0
             else:
                 self._open(call)
                 self.ledger.steps += call.by in ("planner", "critic")

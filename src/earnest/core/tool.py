@@ -2,18 +2,21 @@
 
 import dataclasses
 import re
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypedDict, Unpack, get_args, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args, overload
 
 from pydantic import ValidationError
 
 from earnest.core.context import Context
 from earnest.core.errors import ToolError, UsageError
-from earnest.core.model import Model, ToolSpec
+from earnest.core.model import ToolSpec
 from earnest.core.schema import fields_text, problems
 from earnest.core.signature import Signature, docstring_of, name_of
+
+if TYPE_CHECKING:
+    from earnest.core.settings import Settings
 
 Effect = Literal["pure", "read", "idempotent", "write", "irreversible"]
 READS = ("pure", "read")
@@ -56,8 +59,8 @@ class Tool:
     """The runtime answers the other roles itself, as they need a person, the journal or a loop."""
     delegate: Callable[..., Awaitable[Any]] | None = None
     """For an agent: takes the parent run, the call's id and its arguments, and returns the child's state."""
-    models: Sequence[Model] = ()
-    """For an agent: the models that it may call."""
+    settings: "Settings | None" = None
+    """For an agent: what it is made of."""
 
     def __post_init__(self) -> None:
         if self.effect not in (None, *get_args(Effect)):

@@ -24,6 +24,7 @@ class Rendered:
 class Transcript:
     def __init__(self, run: Run, model: Model) -> None:
         self._run, self._state, self._model = run, run.state, model
+        self.unseen: list[str] = []
         self._in_json = acts_in_json(run.settings, model)
 
     async def load_files(self) -> None:
@@ -55,7 +56,8 @@ class Transcript:
         )
         parts = [task, "\n".join(["Inputs:", *inputs]) if inputs else ""]
         parts += [*self._state.turns[0].notes, compacted.tally, compacted.summary]
-        files = self._files(tuple(file for files in started.files.values() for file in files))
+        files, unseen = self._files(tuple(file for files in started.files.values() for file in files))
+        parts.append(unseen.strip())
         earlier = [message for turn in started.earlier for message in _exchange(turn)]
         return self._measured([*earlier, Message("user", "\n\n".join(filter(None, parts)), files=files)], 0)
 
@@ -108,16 +110,21 @@ class Transcript:
         if limit and len(text) > limit:
             more = f"[Left out to save room; read_result has it under the handle @{call.id}.]"
             text = more if masked else f"{head_and_tail(text, limit)}\n{more}"
+        seen, unseen = self._files(files)
+        text += unseen
         if turn.model and not self._in_json:
-            return Message("tool", text, (), call.call.wire_id, not call.succeeded, self._files(files))
+            return Message("tool", text, (), call.call.wire_id, not call.succeeded, seen)
         # Calls that the model did not make are reported to it, as providers refuse a forged turn.
         name = call.call.tool if turn.model else str(call)
         lead = f"Result of {name}" if call.succeeded else f"{name} failed"
-        return Message("user", f"{lead}: {text}", files=self._files(files))
+        return Message("user", f"{lead}: {text}", files=seen)
 
-    def _files(self, stored: tuple[StoredFile, ...]) -> tuple[File, ...]:
-        files = (self._run.files[file.blob] for file in stored)
-        return tuple(file for file in files if self._model.file_tokens(file) is not None)
+    def _files(self, stored: tuple[StoredFile, ...]) -> tuple[tuple[File, ...], str]:
+        """Those that this model takes, and a line for each that it does not."""
+        files = [self._run.files[file.blob] for file in stored]
+        seen = tuple(file for file in files if self._model.file_tokens(file) is not None)
+        self.unseen += [file.name for file in files if file not in seen]
+        return seen, "".join(f"\n[You cannot see {file.name}.]" for file in files if file not in seen)
 
     def _measured(self, messages: list[Message], result_tokens: int) -> Rendered:
         tokens = sum(message_tokens(self._model, message) for message in messages)

@@ -50,6 +50,9 @@ async def think(run: Run) -> None:
 
     opening = transcript.opening(state.compacted)
     turns = transcript.turns(state.compacted, state.compacted_turns)
+    if transcript.unseen:
+        unseen = f"{model.name} does not take files like {transcript.unseen[0]}, so it is not shown them."
+        await run.emit(*run.note_once("files", unseen))
     window = {
         "system": system_tokens(system),
         "tools": tool_tokens(specs),
