@@ -233,8 +233,13 @@ def in_a_process(**variables):
     return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
 
 
-def test_the_environment_sets_up_the_exporter_and_it_flushes_at_exit(collector):
-    assert in_a_process(OTEL_EXPORTER_OTLP_ENDPOINT=collector.url).stderr == ""
+def test_the_command_line_sends_spans_to_the_environments_endpoint_before_it_exits(collector, tmp_path):
+    (tmp_path / "greeter.py").write_text(
+        "import earnest.testing\nagent = earnest.Agent(earnest.testing.ScriptedModel('Hello.'))"
+    )
+    command = [sys.executable, "-m", "earnest", "run", "Greet.", "--agent", "greeter:agent"]
+    environment = os.environ | {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url}
+    subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, check=True)
     assert collector.tree() == ["invoke_agent", "  chat scripted"]
     assert Seen(collector.batches[0].resource)["service.name"] == "earnest"
 

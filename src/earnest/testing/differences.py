@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from earnest.core import events as e
-from earnest.core.values import clip
+from earnest.core.values import clip, head_and_tail
 
 BOOKKEEPING = (e.Noted, e.Compacted, e.Replied, e.AskFailed)
 
@@ -50,8 +50,8 @@ def explanation(event: e.Event) -> str:
 
 
 def difference(recorded: Any, today: Any) -> str:
-    lines = difflib.unified_diff(_lines(recorded), _lines(today), "recorded", "today", lineterm="", n=4)
-    return "\n".join(clip(line, 400) for line in lines if not line.startswith("@@"))
+    lines = difflib.unified_diff(_lines(recorded), _lines(today), "recorded", "today", lineterm="", n=0)
+    return head_and_tail("\n".join(line for line in lines if not line.startswith("@@")), 6000)
 
 
 def _status(event: e.Reviewed | e.Ended) -> str:

@@ -51,10 +51,10 @@ def replay(
     `source` is a Journal or a file from `earnest export`. No model or tool is called, but checks are.
     """
     __tracebackhide__ = True
-    ignore = {ignore} if isinstance(ignore, str) else set(ignore)
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
     if not isinstance(agent, Agent) or not isinstance(source, Journal | str | os.PathLike):
         raise UsageError("Give replay an Agent, and then a Journal or the path of an export.")
-    if unknown := ignore - set(get_args(Ignorable)):
+    if unknown := ignored - set(get_args(Ignorable)):
         raise UsageError(f"Replay cannot ignore {unknown.pop()!r}; use {', '.join(get_args(Ignorable))}.")
     if not isinstance(source, Journal):
         recording = Recording.from_file(source, run_id)
@@ -66,7 +66,7 @@ def replay(
     if not state.ended:
         raise UsageError(f"Run {recording.key.run_id} has not ended; resume it, and then replay it.")
     with Portal(Control()) as portal:
-        found = portal.wait(lambda: _Replay(recording, ignore).first_difference(agent, deps))
+        found = portal.wait(lambda: _Replay(recording, ignored).first_difference(agent, deps))
     if found:
         raise AssertionError(found)
     return result_of(recording.key.run_id, state, state.ended)
@@ -133,11 +133,12 @@ class _Replay:
         run, following = self._agents[event.path], self._script[1] if len(self._script) > 1 else None
         is_verdict = isinstance(event, e.Reviewed | e.Validated)
         if is_given(run.state, event, following) or (is_verdict and "checks" in self._ignore):
-            return self._take()
+            self._take()
+            return None
         if isinstance(event, e.Asked) and following:
             run.echo.cue(event, following)
         made = await self._rehearse(run, event)
-        if not made:
+        if not made:  # Only a validator that is an agent moves in silence.
             return self._compare(event, gist(event), {"asks": "a sub-agent"})
         for today in made:
             while isinstance(self._script[0], BOOKKEEPING):
