@@ -143,7 +143,7 @@ class Viewer:
             "hint": self._resumer.hint,
             "fingerprint": decisions.fingerprint,
         }
-        html = render(f"{name}.html", served=True, scope=self._scope, **context)
+        html = render(f"{name}.html", served=True, scope=self._scope, version=version, **context)
         version = version or _version(html)
         if request.headers.get("if-none-match") == version:
             return Response(status_code=304)

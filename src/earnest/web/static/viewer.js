@@ -93,5 +93,5 @@ addEventListener("click", (event) => event.target.closest("a[href^='#']") && set
 addEventListener("submit", post);
 addEventListener("DOMContentLoaded", () => {
   reveal();
-  if ("live" in document.body.dataset) setTimeout(follow, 800);
+  if ("live" in document.body.dataset) setTimeout(follow, 800, document.body.dataset.live);
 });
