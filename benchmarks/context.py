@@ -74,9 +74,7 @@ def main():
     sizes = server.sizes
     print(f"{result.status}: {len(result.findings)} steps of 2 KB in a window of {options.window:,} tokens")
     print(f"sent {sum(sizes) / 1e6:.1f} MB in {len(sizes)} requests; the largest was {max(sizes):,} bytes")
-    print(
-        f"{server.extending / max(1, len(sizes) - 1):.1%} extend the one before; {server.intact} hold the task"
-    )
+    print(f"{server.extending / max(1, len(sizes) - 1):.1%} extend the last; {server.intact} hold the task")
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def test_a_run_resumes_from_any_folder_with_only_its_id_and_its_call_runs_once(s
     with served("openai", Turn(calls=(("refund", {"usd": 5}),)), Turn("Refunded.")) as (_, server):
         flags = ["-m", "openai:demo", "--base-url", f"{server.url}/v1", "--tools", "shop.py", "--steps", "1"]
         paused = earnest("run", "Refund.", *flags, "--run-id", "r", cwd=shop)
-        assert (paused.returncode, "earnest approve r" in paused.stderr) == (6, True), paused.stderr
+        assert (paused.returncode, "earnest resume r" in paused.stderr) == (6, True), paused.stderr
         assert earnest("approve", "r").returncode == 0
         assert earnest("resume", "r").returncode == 5
         resumed = earnest("resume", "r", "--steps", "5", "--json")

@@ -175,7 +175,8 @@ LOG = tool(lambda: ROWS, name="log", effect="read")
 @pytest.mark.parametrize("tool_mode", ["native", "json"])
 def test_the_middle_of_five_megabytes_can_be_searched_and_paged_to(tool_mode):
     def search(request):
-        assert "100,000 items" in (seen := request.messages[-1].text) and "86753" not in seen
+        seen = request.messages[-1].text
+        assert "100,000 items" in seen and "86753" not in seen
         return call("read_result", handle=re.search(r"@\w+", seen)[0], find="the code")
 
     def turn_to_it(request):
@@ -189,8 +190,8 @@ def test_the_middle_of_five_megabytes_can_be_searched_and_paged_to(tool_mode):
         [False, True, True],
     )
     assert max(len(text_of(request)) for request in model.requests) < 30_000
-    assert len(json.dumps(whole := agent.journal.value(result.run_id, "c1"))) > 5_000_000
-    assert whole == ROWS
+    assert len(json.dumps(ROWS)) > 5_000_000
+    assert agent.journal.value(result.run_id, "c1") == ROWS
 
 
 def test_a_handle_passes_the_whole_result_to_a_tool_even_after_a_resume():

@@ -1,4 +1,4 @@
-"""SIGKILL a real process, then resume. A seeded sample of points; `EARNEST_TEST_ALL_CRASHES=1` runs them all."""
+"""SIGKILL a real process and resume: at a seeded sample of points, or all with EARNEST_TEST_ALL_CRASHES=1."""
 
 import asyncio
 import multiprocessing

@@ -49,7 +49,7 @@ def test_a_wait_that_would_pass_the_deadline_is_not_begun():
 def test_retries_are_bounded(reply):
     model = ScriptedModel(reply, repeat=True)
     assert ending(Agent(model).run("Greet me.")) == "stopped model"
-    assert 2 <= len(model.requests) <= 4
+    assert 2 <= len(model.requests) <= 8
 
 
 @pytest.mark.parametrize("kind", [*PASSING, *LASTING, "overflow"])

@@ -1,6 +1,6 @@
 """Runs that kill their own process at a chosen point: `python -m tests.support.crashing NAME FOLDER [POINT]`.
 
-A point is a line of the folder's log, such as `before event #7`, `after event #7`, `model #2` or `leaving note #1`.
+A point is named as in `before event #7`, `after event #7`, `model #2` or `leaving note #1`.
 An unbroken run logs them all. To test more, add a function under `@scenario`.
 """
 
