@@ -59,6 +59,7 @@ def test_a_killed_run_resumes_with_no_write_repeated_no_event_lost_and_no_reply_
     expected = Journal(unbroken.store).get(RUN)
     assert expected.ok, expected.detail
     points = sorted(unbroken.lines("point "))
+    assert len(unbroken.lines("point before event")) == len(stored(unbroken))
     if not os.environ.get("EARNEST_TEST_ALL_CRASHES"):
         after_a_write = [point for point in points if point.startswith("leaving note")]
         points = [*random.Random(name).sample(points, SAMPLE - 1), *after_a_write]

@@ -181,7 +181,7 @@ def main(name, folder, fatal=None):
     # SQLite's own trace gives the moment when an event has happened but is not yet committed.
     sys.addaudithook(lambda event, given: event == "sqlite3.connect/handle" and connections.append(given[0]))
     agent = SCENARIOS[name](world)
-    connections[0].set_trace_callback(
+    connections[-1].set_trace_callback(
         lambda sql: sql.startswith("INSERT INTO earnest_events") and world.reach("before event"),
     )
     asyncio.run(see_through(agent, world))
