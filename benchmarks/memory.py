@@ -10,6 +10,7 @@ The critic is off in both arms. Both sets of wordings were written before any ru
 
 import argparse
 import random
+import re
 from dataclasses import dataclass
 
 from harness import add_arguments, results, states
@@ -281,7 +282,7 @@ def generate(seed, practice=False):
 def is_right(answer, truth):
     if isinstance(truth, str):
         return [city for city in CITIES.values() if city in answer] == [truth]
-    return truth is not None and states(answer, truth)
+    return truth is not None and states(re.sub(r"(?<!\w)-\d[\d,.]*", "", answer), truth)  # The sign counts.
 
 
 def taught(embeddings=True):

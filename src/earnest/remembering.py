@@ -4,19 +4,20 @@ import os
 from functools import partial
 from typing import get_args
 
-from earnest.core.entry import Entry, Kind, Remembering
+from earnest.core.entry import MOST_PROOFS, Entry, Kind, Remembering
 from earnest.core.errors import UsageError, require
 from earnest.core.plan import Plan
 from earnest.core.secrets import Redactor
 from earnest.core.similarity import embeddings_installed
 from earnest.core.values import to_json
 from earnest.journal import Journal
-from earnest.memory.learning import new_entry
+from earnest.memory.entries import new_entry
 from earnest.memory.recall import relevant, vector_of
 from earnest.stores import SqlStore, open_store
 from earnest.stores.shelf import SqlShelf
 
-_LONGEST_TEXT = 10_000
+_LONGEST_TEXT, _MOST_DAYS = 10_000, 36_500
+EVERY = 2**31 - 1
 
 
 class Memory:
@@ -30,19 +31,20 @@ class Memory:
         self,
         store: str | os.PathLike[str] | None = None,
         *,
-        threshold: float | None = None,
+        threshold: float = 0.3,
         tokens: int = 800,
         days: float | None = 90,
         max_entries: int = 10_000,
         graduate: int | bool = False,
         embeddings: bool | None = None,
     ) -> None:
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise UsageError(f"The threshold is {threshold!r}; give a number from 0 to 1.")
-        if tokens < 0 or max_entries < 1 or graduate < 0 or (days is not None and days <= 0):
-            raise UsageError(
-                "Give Memory tokens and graduate of 0 or more, and days and max_entries above 0."
-            )
+        if not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
+            raise UsageError(f"threshold is {threshold!r}; give a number from 0 to 1.")
+        if days is not None and not (isinstance(days, int | float) and 0 < days <= _MOST_DAYS):
+            raise UsageError(f"days is {days!r}; give a number above 0, or None to keep entries for ever.")
+        _expect_count("tokens", tokens, 0)
+        _expect_count("max_entries", max_entries, 1)
+        _expect_count("graduate", graduate, 0, MOST_PROOFS)
         if embeddings:
             require("fastembed", "embeddings")
         self._store: SqlStore | None = None if store is None else open_store(store)
@@ -58,15 +60,17 @@ class Memory:
 
     def entries(self, *, scope: str | None = None, limit: int = 1000) -> list[Entry]:
         """Newest first, retired ones included."""
-        return self._attached().shelf.entries(scope or "", limit)
+        _expect_count("limit", limit, 0)
+        return self._attached().shelf.entries(_scope(scope), limit)
 
     def recall(self, task: str, *, scope: str | None = None) -> list[Entry]:
         """The entries that bear on a task."""
-        return relevant(self._attached(), scope or "", task)
+        return relevant(self._attached(), _scope(scope), str(task))
 
     def get(self, entry_id: str, *, scope: str | None = None) -> Entry:
-        if not (entry := self._attached().shelf.get(scope or "", entry_id)):
-            raise UsageError(f"There is no entry {entry_id} in this scope; `earnest memory list` shows them.")
+        shelf, name = self._attached().shelf, str(entry_id)
+        if not (entry := name.isalnum() and shelf.get(_scope(scope), name)):
+            raise UsageError(f"There is no entry {name!r} in this scope; `earnest memory list` shows them.")
         return entry
 
     def add(
@@ -77,16 +81,28 @@ class Memory:
         if kind not in get_args(Kind):
             raise UsageError(f"The kind is {kind!r}; use one of {', '.join(get_args(Kind))}.")
         text = str(Plan.parse(str(text))) if kind == "recipe" else str(text).strip()
-        if not task.strip() or not 0 < len(text) <= _LONGEST_TEXT:
+        if not isinstance(task, str) or not task.strip() or not 0 < len(text) <= _LONGEST_TEXT:
             raise UsageError(f"An entry needs a task, and text of 1 to {_LONGEST_TEXT:,} characters.")
         task, text = Redactor("memory").hide_in(to_json([task, text]))
-        memory, entry = self._attached(), new_entry(kind, task, text, None)
-        memory.shelf.put(scope or "", entry, vector_of(memory, task), cap=memory.max_entries)
-        return entry
+        memory, entry = self._attached(), new_entry(kind, task=task, text=text, days=None)
+        memory.shelf.put(_scope(scope), entry, vector_of(memory, task))
+        memory.shelf.trim(_scope(scope), memory.max_entries)
+        return memory.shelf.get(_scope(scope), entry.id) or entry
 
     def forget(self, entry_id: str, *, scope: str | None = None) -> None:
-        self._attached().shelf.forget(scope or "", self.get(entry_id, scope=scope).id)
+        self._attached().shelf.forget(_scope(scope), self.get(entry_id, scope=scope).id)
 
     def _attached(self, journal: Journal | None = None) -> Remembering:
         self._store = self._store or (journal._store if journal else open_store(None))
         return self._with_shelf(SqlShelf(self._store))
+
+
+def _scope(scope: str | None) -> str:
+    if scope is not None and not (isinstance(scope, str) and scope.isprintable()):
+        raise UsageError("scope must be printable text.")
+    return scope or ""
+
+
+def _expect_count(name: str, value: object, least: int, most: int = EVERY) -> None:
+    if not isinstance(value, int) or not least <= value <= most:
+        raise UsageError(f"{name} is {value!r}; give a whole number from {least} to {most:,}.")

@@ -11,7 +11,7 @@ from earnest.cli.launch import json_flag, store_flags
 from earnest.cli.terminal import one_line, say
 from earnest.core.entry import Entry, Kind
 from earnest.core.errors import UsageError
-from earnest.remembering import Memory
+from earnest.remembering import EVERY, Memory
 
 _KINDS = click.Choice(get_args(Kind))
 
@@ -28,9 +28,8 @@ def command() -> None:
 @json_flag
 def list_entries(kind: str | None, limit: int, store: str | None, scope: str | None, as_json: bool) -> None:
     """List entries, newest first, with their wins and losses."""
-    entries = [e for e in Memory(store).entries(scope=scope, limit=2**31 - 1) if kind in (None, e.kind)][
-        :limit
-    ]
+    entries = Memory(store).entries(scope=scope, limit=EVERY if kind else limit)
+    entries = [entry for entry in entries if kind in (None, entry.kind)][:limit]
     if as_json:
         return print(json.dumps([_as_json(entry) for entry in entries], indent=2))
     if not entries:
@@ -88,9 +87,7 @@ def forget(entry_ids: tuple[str, ...], store: str | None, scope: str | None) -> 
 def export(entry_id: str | None, store: str | None, scope: str | None) -> None:
     """Print a recipe, or all of them, as a plan for Plan.parse or --plan-file."""
     memory = Memory(store)
-    entries = (
-        [memory.get(entry_id, scope=scope)] if entry_id else memory.entries(scope=scope, limit=2**31 - 1)
-    )
+    entries = [memory.get(entry_id, scope=scope)] if entry_id else memory.entries(scope=scope, limit=EVERY)
     if not (recipes := [entry for entry in entries if entry.kind == "recipe"]):
         raise UsageError("Only a recipe prints as a plan; `earnest memory list --kind recipe` shows them.")
     say("\n\n".join(f"# {one_line(recipe.task, 500)}\n{recipe.text}" for recipe in recipes), err=False)

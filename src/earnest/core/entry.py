@@ -1,7 +1,6 @@
 """What is remembered between runs, and what the runtime asks of the place that keeps it."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -9,6 +8,7 @@ from earnest.core.record import Record
 
 Kind = Literal["lesson", "recipe", "summary"]
 RETIRING_LOSSES = 3
+MOST_PROOFS = 100
 
 
 class Entry(Record):
@@ -37,13 +37,11 @@ class Entry(Record):
 class Shelf(Protocol):
     """Every method blocks, and sees one scope only. Expired entries are never returned."""
 
-    executor: Executor
-
-    def put(self, scope: str, entry: Entry, vector: Sequence[float] | None, *, cap: int) -> None:
+    def put(self, scope: str, entry: Entry, vector: Sequence[float] | None) -> None:
         """Add an entry; or renew the one with its id, adding to its wins and proofs."""
 
     def candidates(self, scope: str, task: str) -> list[tuple[Entry, Sequence[float] | None]]:
-        """Entries that share words with a task, and the newest ones, each with its task's embedding."""
+        """Entries that share words with a task, and the newest of each kind, with their embeddings."""
 
     def triggered(self, scope: str, trigger: str) -> list[Entry]: ...
 
@@ -56,13 +54,16 @@ class Shelf(Protocol):
 
     def forget(self, scope: str, entry_id: str) -> None: ...
 
+    def trim(self, scope: str, cap: int) -> None:
+        """Delete what has expired; then, past the cap, those nearest to expiry, and last a person's."""
+
 
 @dataclass(frozen=True)
 class Remembering:
     """A `Memory`, as the loop reads it."""
 
     shelf: Shelf
-    threshold: float | None
+    threshold: float
     tokens: int
     days: float | None
     max_entries: int

@@ -1,83 +1,94 @@
-"""What a finished run leaves in memory."""
+"""What a finished run leaves in memory: wins and losses for what it recalled, and entries of its own."""
 
-import hashlib
 import logging
-import time
+from collections.abc import Iterator
+from functools import partial
 
 from earnest.calling import in_thread
-from earnest.core.entry import Entry, Kind, Remembering
+from earnest.core.entry import Entry, Remembering
 from earnest.core.result import Reason, Status
 from earnest.core.state import State
-from earnest.core.store import RunKey, StoreError
-from earnest.core.values import clip, dumps
-from earnest.memory.lessons import lessons, summary
-from earnest.memory.moves import task_key
+from earnest.core.store import RunKey
+from earnest.core.values import error_text
+from earnest.memory.entries import digest, new_entry
+from earnest.memory.lessons import recoveries, rejections, summary
 from earnest.memory.recall import vector_of
 from earnest.memory.recipes import recipe
 from earnest.run import Run
 
-LONGEST_TASK = 1000
-
-
-def new_entry(kind: Kind, task: str, text: str, days: float | None, **fields: object) -> Entry:
-    """Its id follows from what it says, so that learning a thing twice makes one entry."""
-    now = time.time()
-    return Entry.model_validate(
-        {
-            "id": hashlib.sha256(dumps([kind, task, text]).encode()).hexdigest()[:10],
-            "kind": kind,
-            "task": clip(task, LONGEST_TASK),
-            "text": text,
-            "created": now,
-            "expires": now + days * 86_400 if days else None,
-            "trigger": task_key(task) if kind == "recipe" else "",
-        }
-        | fields
-    )
+_WRONG = (Reason.CHECK_FAILED, Reason.UNTRACED, Reason.STUCK)
 
 
 async def learn(run: Run) -> None:
     """It runs once, after the result is committed. A crash in between loses a lesson, and nothing else."""
-    memory, ended = run.settings.memory, run.state.ended
-    if not memory or not ended or ended.status is Status.PAUSED:
-        return
-    if ended.status is Status.STOPPED and ended.reason is not Reason.STUCK:
+    memory, state = run.settings.memory, run.state
+    if not memory or not state.ended or not _is_finished(state) or _met_an_outage(state):
         return
     try:
-        await in_thread(lambda: _learn(memory, run.writer.lease.key, run.state))
-    except StoreError as error:
-        logging.getLogger("earnest").warning("Nothing was remembered of this run. %s", error)
+        # A sub-agent's task is a model's own text, which must not be kept and shown to later runs.
+        await in_thread(partial(_learn, memory, run.writer.lease.key, state, adds=not run.path))
+    except Exception as error:  # The caller gets its result, whatever happens here.
+        logging.getLogger("earnest").warning("Nothing was remembered of this run. %s", error_text(error))
 
 
-def _learn(memory: Remembering, key: RunKey, state: State) -> None:
+def _is_finished(state: State) -> bool:
     assert state.ended
-    is_verified = state.ended.status is Status.VERIFIED
-    used = {name for recalled in state.recalled.values() for name in recalled.entries}
-    had_plan = state.progress.origin == "memory"
-    if had_plan and not (state.drafts and state.drafts[-1].id in state.calls):
-        # The model had to take over. That counts against the recipe unless the cause was outside it.
-        followed = set(state.recalled[None].entries)
-        used -= followed
-        if (
-            is_verified
-            and not any(call.fault in ("down", "cut_off", "denied") for call in state.calls.values())
-        ) or any(draft.id in state.calls and draft.is_rejected for draft in state.drafts):
-            memory.shelf.score(key.scope, followed, won=False)
-    elif not had_plan and None in state.recalled and state.recalled[None].adapt:
-        used -= set(state.recalled[None].entries)
-    if is_verified or state.ended.reason in (Reason.CHECK_FAILED, Reason.UNTRACED, Reason.STUCK):
-        memory.shelf.score(key.scope, used, won=is_verified)
+    return state.ended.status not in (Status.PAUSED, Status.STOPPED) or state.ended.reason is Reason.STUCK
 
-    def entry(kind: Kind, text: str, **fields: object) -> Entry:
-        return new_entry(kind, state.started.task, text, memory.days, run_id=key.run_id, **fields)
 
-    entries = [entry("lesson", text, trigger=trigger) for text, trigger in dict(lessons(state)).items()]
-    if told := summary(state):
-        entries.append(entry("summary", told))
-    if is_verified and (plan := recipe(state)):
-        proof = hashlib.sha256(dumps(state.started.inputs, canonical=True).encode()).hexdigest()[:12]
-        learned = entry("recipe", str(plan), proofs=(proof,))
-        entries.append(learned.model_copy(update={"wins": int(learned.id not in used)}))
+def _met_an_outage(state: State) -> bool:
+    """A tool went down and did not come back, so the run shows nothing of how things usually go."""
+    return any(
+        call.fault in ("down", "cut_off")
+        and not any(later.call.tool == call.call.tool and later.succeeded for later in calls[place:])
+        for calls in (list(member.calls.values()) for member in state.family())
+        for place, call in enumerate(calls)
+    )
+
+
+def _learn(memory: Remembering, key: RunKey, state: State, *, adds: bool) -> None:
+    winners, losers = _verdicts(state)
+    memory.shelf.score(key.scope, winners, won=True)
+    memory.shelf.score(key.scope, losers, won=False)
+    entries = list(_entries(memory, key, state, winners)) if adds else []
     vector = vector_of(memory, state.started.task) if entries else None
-    for new in entries:
-        memory.shelf.put(key.scope, new, vector, cap=memory.max_entries)
+    for entry in entries:
+        memory.shelf.put(key.scope, entry, vector)
+    memory.shelf.trim(key.scope, memory.max_entries)
+
+
+def _verdicts(state: State) -> tuple[set[str], set[str]]:
+    """The recalled entries that won, and those that lost. An answer that nothing checked is neither."""
+    assert state.ended
+    shown = {name for recalled in state.recalled.values() if recalled.text for name in recalled.entries}
+    is_verified = state.ended.status is Status.VERIFIED
+    winners = shown if is_verified else set()
+    losers = shown if state.ended.reason in _WRONG else set()
+    if state.progress.origin != "memory":
+        return winners, losers
+    followed = set(state.recalled[None].entries)
+    if own := next((draft for draft in state.drafts if draft.id in state.calls), None):
+        if own.review and own.review.reason in _WRONG:
+            return winners, losers | followed
+        return winners | followed if is_verified else winners, losers
+    # A step failed. That is the recipe's fault only if the model then showed that the task could be done.
+    return winners, losers | followed if is_verified else losers
+
+
+def _entries(memory: Remembering, key: RunKey, state: State, winners: set[str]) -> Iterator[Entry]:
+    assert state.ended
+    entry = partial(new_entry, task=state.started.task, days=memory.days, run_id=key.run_id)
+    for text, trigger in recoveries(state):
+        yield entry("lesson", text=text, trigger=trigger)
+    for text in rejections(state):
+        yield entry("lesson", text=text)
+    if told := summary(state):
+        yield entry("summary", text=told)
+    # A follow-up, such as "and for May?", does not say what its steps were for.
+    if state.ended.status is Status.VERIFIED and not state.started.earlier and (plan := recipe(state)):
+        learned = entry("recipe", text=str(plan), proofs=(digest([state.started.inputs, _files(state)]),))
+        yield learned.model_copy(update={"wins": int(learned.id not in winners)})
+
+
+def _files(state: State) -> list[str]:
+    return [file.blob for files in state.started.files.values() for file in files]

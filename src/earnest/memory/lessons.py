@@ -2,17 +2,19 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from earnest.core.history import CallState
 from earnest.core.result import Reason, Status
 from earnest.core.script import VALUE
 from earnest.core.state import State
-from earnest.core.values import as_text
+from earnest.core.values import as_text, dumps
+from earnest.memory.matching import mentions
 from earnest.memory.quoting import is_quotable, quoted
 
 LASTING = ("error", "invalid")
-_CALLS_NAMED = 6
+_OK = (Status.VERIFIED, Status.ANSWERED)
+_MOST_NAMED = 6
 
 
 def failure_key(call: CallState) -> str:
@@ -20,66 +22,93 @@ def failure_key(call: CallState) -> str:
     error = call.shown.lower()
     for value in filter(None, map(as_text, call.call.arguments.values())):
         error = re.sub(rf"(?<!\w){re.escape(value.lower()[:200])}(?!\w)", "", error)
-    clause = re.split(r"[;.](?:\s|$)", re.sub(r"'[^']*'|\"[^\"]*\"|\d+", "", error))[0]
-    words = re.findall(r"[^\W_]+", clause)[:12]
-    return hashlib.sha256(" ".join([call.call.tool, *words]).encode()).hexdigest()[:16]
+    first_clause = re.split(r"[;.](?:\s|$)", re.sub(r"'[^']*'|\"[^\"]*\"|\d+", "", error))[0]
+    words = re.findall(r"[^\W_]+", first_clause)[:12]
+    return hashlib.sha256(dumps([call.call.tool, *words]).encode()).hexdigest()[:16]
 
 
-def lessons(state: State) -> Iterator[tuple[str, str]]:
-    """Each lesson's text, and the key of the failure that should bring it up."""
+def recoveries(state: State) -> Iterator[tuple[str, str]]:
+    """Each failure that a change put right: the lesson, and the failure's key, which brings it up."""
     assert state.ended
-    calls = [call for call in state.calls.values() if call.call.tool != VALUE]
-    if state.ended.status in (Status.VERIFIED, Status.ANSWERED):
-        for failed in (
-            call for call in calls if call.fault in LASTING and is_quotable(state, call.call.tool)
+    if state.ended.status not in _OK:
+        return
+    failures = [
+        call for call in _calls(state) if call.fault in LASTING and is_quotable(state, call.call.tool)
+    ]
+    for failed in failures[-_MOST_NAMED:]:
+        if (fix := _fix(state, failed)) and (before := quoted(state, failed)) != (
+            after := quoted(state, fix)
         ):
-            later = [call for call in calls if call.succeeded and call.turn > failed.turn]
-            same = (
-                c
-                for c in later
-                if c.call.tool == failed.call.tool or (c.step and c.call.step == failed.call.step)
-            )
-            fix = next(same, later[0] if later else None)
-            # The very same call working later means that the fault was passing after all.
-            was_passing = any(call.signature == failed.signature for call in later)
-            before, after = quoted(state, failed), quoted(state, fix or failed)
-            if before != after and not was_passing:
-                yield f"{before} failed, and {after} then worked.", failure_key(failed)
-    for draft in state.drafts:
-        if (review := draft.review) and review.reason is Reason.CHECK_FAILED:
-            used = [state.calls[c.source] for c in review.claims if c.source and c.source in state.calls]
+            yield f"{before} failed, and {after} then worked.", failure_key(failed)
+
+
+def rejections(state: State) -> Iterator[str]:
+    """A lesson for each approach that a check turned down."""
+    assert state.ended
+    # If the accepted answer rests on the same calls, they were not what was wrong.
+    accepted = {claim.source for claim in state.ended.claims if state.ended.status is Status.VERIFIED}
+    for review in (draft.review for draft in state.drafts):
+        if review and review.reason is Reason.CHECK_FAILED:
+            sources = {claim.source for claim in review.claims}
+            used = [call for call in _calls(state) if call.id in sources - accepted]
             check = next(check.name for check in review.checks if check.verdict == "fail")
-            if used and check != "output" and not _rests_on(state, used):
-                yield f"An answer taken from {_named(state, used)} was rejected by the check {check}.", ""
+            if used and check != "output":
+                yield f"An answer taken from {_named(state, used)} was rejected by the check {check}."
 
 
 def summary(state: State) -> str | None:
     """What the run decided, and on what grounds."""
-    ended, calls = state.ended, list(state.calls.values())
-    assert ended
-    is_ok = ended.status in (Status.VERIFIED, Status.ANSWERED)
-    if not calls or (not is_ok and any(call.fault in ("down", "cut_off", "agent") for call in calls)):
+    assert state.ended
+    if not (calls := [call for call in _calls(state) if call.call.tool in state.tools]):
         return None
-    found = [claim for claim in ended.claims if claim.status != "untraced" and claim.source != "task"]
-    figures = ", ".join(dict.fromkeys(c.text for c in found[:_CALLS_NAMED] if c.kind in ("figure", "date")))
+    figures = [
+        claim.text
+        for claim in state.ended.claims
+        if claim.kind in ("figure", "date") and claim.status != "untraced" and claim.source != "task"
+    ]
     parts = {
-        "it concluded with": figures if is_ok else "",
-        "it used": _named(state, [call for call in calls if call.succeeded and call.call.tool != VALUE]),
-        "these failed:": _named(
-            state, [c for c in calls if c.fault in LASTING and c.call.tool in state.tools]
-        ),
+        "it concluded with": _listed(figures) if state.ended.status in _OK else "",
+        "it used": _named(state, [call for call in calls if call.succeeded]),
+        "these failed:": _named(state, [call for call in calls if call.fault in LASTING]),
         "a person refused": _named(state, [call for call in calls if call.fault == "denied"]),
     }
     told = [f"{lead} {text}" for lead, text in parts.items() if text]
-    return "; ".join([f"the run ended as {ended.status}", *told]) + "."
+    return "; ".join([f"The run ended as {state.ended.status}", *told]) + "."
 
 
-def _rests_on(state: State, calls: list[CallState]) -> bool:
-    """Whether the accepted answer uses the same calls, so that they were not what was wrong."""
+def _fix(state: State, failed: CallState) -> CallState | None:
+    """The later call that did the job of one that failed."""
     assert state.ended
-    sources = {claim.source for claim in state.ended.claims}
-    return state.ended.status is Status.VERIFIED and all(call.id in sources for call in calls)
+    later = [call for call in _calls(state) if call.succeeded and call.turn > failed.turn]
+    if any(call.signature == failed.signature for call in later):
+        return None  # The very same call worked, so the fault was passing after all.
+    same_job = [
+        call
+        for call in later
+        if call.call.tool == failed.call.tool or (call.step and call.call.step == failed.call.step)
+    ]
+    given = list(failed.call.arguments.values())
+    other_tool = [
+        call for call in later[:1] if not given or any(v in given for v in call.call.arguments.values())
+    ]
+    if not (fix := next(iter(same_job + other_tool), None)):
+        return None
+    asked = f"{state.started.task}\n{dumps(state.started.inputs)}"
+    passed = list(fix.call.arguments.values())
+    if not any(mentions(asked, value) and value not in passed for value in given):
+        return fix
+    # It dropped a value that the user gave. That may be the task's next item, or a different question.
+    is_next_item = any(mentions(asked, value) and value not in given for value in passed)
+    return fix if state.ended.status is Status.VERIFIED and not is_next_item else None
+
+
+def _calls(state: State) -> list[CallState]:
+    return [call for call in state.calls.values() if call.call.tool != VALUE]
 
 
 def _named(state: State, calls: list[CallState]) -> str:
-    return ", ".join(list(dict.fromkeys(quoted(state, call) for call in calls))[-_CALLS_NAMED:])
+    return _listed(quoted(state, call) for call in calls[-_MOST_NAMED:])
+
+
+def _listed(texts: Iterable[str]) -> str:
+    return ", ".join(list(dict.fromkeys(texts))[:_MOST_NAMED])

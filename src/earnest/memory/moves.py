@@ -1,6 +1,5 @@
 """The moves that memory adds to the loop."""
 
-import hashlib
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -9,13 +8,17 @@ from earnest.calling import in_thread
 from earnest.core.entry import Entry, Remembering
 from earnest.core.errors import UsageError
 from earnest.core.events import Abandoned, Planned, Recalled
+from earnest.core.history import CallState
 from earnest.core.plan import Plan, checked
 from earnest.core.state import State
 from earnest.core.store import StoreError
-from earnest.memory.adaptation import adapt
+from earnest.memory.adaptation import adapt, consider
+from earnest.memory.entries import task_key
 from earnest.memory.lessons import LASTING, failure_key
-from earnest.memory.recall import relevant, within_budget
+from earnest.memory.recall import first_distinct, relevant, within_budget
 from earnest.run import Run
+
+_LESSONS_AT_A_FAILURE = 2
 
 
 def memory_move(state: State) -> Callable[[Run], Awaitable[None]] | None:
@@ -23,49 +26,50 @@ def memory_move(state: State) -> Callable[[Run], Awaitable[None]] | None:
         return _recall
     if state.to_adapt:
         return adapt
-    if any(call.fault in LASTING and call.id not in state.recalled for call in state.turns[-1].calls):
+    if _new_failure(state):
         return _recall_lessons
     if state.progress.active and state.progress.origin == "memory" and state.progress.troubled():
         return _take_over
     return None
 
 
-def task_key(task: str) -> str:
-    return hashlib.sha256(" ".join(task.split()).encode()).hexdigest()[:16]
-
-
 async def _recall(run: Run) -> None:
-    memory, settings, task = run.settings.memory, run.settings, run.state.started.task
+    memory, task = run.settings.memory, run.state.started.task
     assert memory
-    scope, has_own_plan = run.writer.lease.key.scope, isinstance(settings.plan, Plan)
-    # Only a check can tell that a script has gone wrong, so with none nothing graduates.
-    if memory.graduate and settings.checks and not has_own_plan:
-        for entry in await _consult(run, partial(memory.shelf.triggered, scope, task_key(task))):
-            if _has_graduated(run, memory, entry):
-                planned = Planned(script=entry.text, by="memory", why=f"The recipe {entry.id} has graduated.")
-                return await run.emit(Recalled(entries=(entry.id,)), planned)
+    if graduate := await _graduate(run, memory):
+        planned = Planned(script=graduate.text, by="memory", why=f"The recipe {graduate.id} has graduated.")
+        return await run.emit(Recalled(entries=(graduate.id,)), planned)
     with run.writer.clock.stopped():  # The embedding model may have to load.
-        found = await _consult(run, partial(relevant, memory, scope, task))
-    found = [entry for entry in found if entry.kind != "recipe" or (not has_own_plan and _fits(run, entry))]
-    if found and found[0].kind == "recipe":
-        if not (await choose(run, settings.planner)).model.writes_thoughts:
-            # Shown as text, an example misleads the smallest models wherever it does not fit.
-            return await run.emit(Recalled(entries=(found[0].id,), adapt=found[0]))
-        found = [entry for entry in found if entry.kind != "summary"]
-    kept, text = within_budget(memory, found)
-    return await run.emit(Recalled(entries=tuple(entry.id for entry in kept), text=text))
+        found = await _consult(run, partial(relevant, memory, _scope(run), task, partial(_is_usable, run)))
+    recipe = next((entry for entry in found if entry.kind == "recipe"), None)
+    lessons = [entry for entry in found if entry.kind == "lesson"]
+    # Shown as text, a worked example misleads the smallest models wherever it does not fit.
+    if found != lessons and not (await choose(run, run.settings.planner)).model.writes_thoughts:
+        if recipe:
+            return await consider(run, recipe, instead=Recalled())
+        found = lessons
+    return await run.emit(_recalled(memory, [recipe, *lessons] if recipe else found))
+
+
+async def _graduate(run: Run, memory: Remembering) -> Entry | None:
+    """The recipe that has earned the right to run with no model. Only a check can tell when it goes wrong."""
+    if not memory.graduate or not run.settings.checks:
+        return None
+    key = task_key(run.state.started.task)
+    for entry in await _consult(run, partial(memory.shelf.triggered, _scope(run), key)):
+        is_proven = len(entry.proofs) >= memory.graduate and not entry.retired
+        if is_proven and _is_usable(run, entry) and not _needs_a_model(run, entry):
+            return entry
+    return None
 
 
 async def _recall_lessons(run: Run) -> None:
-    memory, state = run.settings.memory, run.state
+    memory, call = run.settings.memory, _new_failure(run.state)
     assert memory
-    call = next(c for c in state.turns[-1].calls if c.fault in LASTING and c.id not in state.recalled)
-    found = await _consult(
-        run, partial(memory.shelf.triggered, run.writer.lease.key.scope, failure_key(call))
-    )
-    best = sorted((e for e in found if not e.retired), key=lambda e: (e.losses - e.wins, -e.created))
-    kept, text = within_budget(memory, best[:2])
-    await run.emit(Recalled(entries=tuple(entry.id for entry in kept), text=text, call=call.id))
+    assert call
+    found = await _consult(run, partial(memory.shelf.triggered, _scope(run), failure_key(call)))
+    ranked = sorted((e for e in found if not e.retired), key=lambda e: (e.losses - e.wins, -e.created))
+    await run.emit(_recalled(memory, first_distinct(ranked, _LESSONS_AT_A_FAILURE), call.id))
 
 
 async def _take_over(run: Run) -> None:
@@ -73,6 +77,15 @@ async def _take_over(run: Run) -> None:
     await run.emit(
         Abandoned(why=f"The recipe's step {call} {'failed' if call.fault else 'came back empty'}.")
     )
+
+
+def _new_failure(state: State) -> CallState | None:
+    return next((c for c in state.turns[-1].calls if c.fault in LASTING and c.id not in state.recalled), None)
+
+
+def _recalled(memory: Remembering, entries: list[Entry], call: str | None = None) -> Recalled:
+    ids, text = within_budget(memory, entries)
+    return Recalled(entries=ids, text=text, call=call)
 
 
 async def _consult(run: Run, look: Callable[[], list[Entry]]) -> list[Entry]:
@@ -83,24 +96,21 @@ async def _consult(run: Run, look: Callable[[], list[Entry]]) -> list[Entry]:
         return []
 
 
-def _has_graduated(run: Run, memory: Remembering, entry: Entry) -> bool:
-    if (
-        entry.kind != "recipe"
-        or entry.retired
-        or len(entry.proofs) < (memory.graduate or 0)
-        or not _fits(run, entry)
-    ):
-        return False
-    return all(
-        step.tool in run.settings.tools or step.tool not in run.settings.step_tools
-        for step in Plan.parse(entry.text).steps
-    )
+def _scope(run: Run) -> str:
+    return run.writer.lease.key.scope
 
 
-def _fits(run: Run, recipe: Entry) -> bool:
-    """Whether this agent has the tools, and this run the inputs, that the recipe names."""
+def _is_usable(run: Run, entry: Entry) -> bool:
+    """A recipe needs the tools and inputs that it names, and never displaces the user's own plan."""
+    if entry.kind != "recipe":
+        return True
     try:
-        checked(Plan.parse(recipe.text), run.settings.plan_tools, run.inputs)
+        checked(Plan.parse(entry.text), run.settings.plan_tools, run.inputs)
     except UsageError:
         return False
-    return True
+    return not isinstance(run.settings.plan, Plan)
+
+
+def _needs_a_model(run: Run, recipe: Entry) -> bool:
+    language_steps = run.settings.step_tools.keys() - run.settings.tools.keys()
+    return any(step.tool in language_steps for step in Plan.parse(recipe.text).steps)

@@ -1,33 +1,51 @@
 """Which of a run's values may be written into memory. Free text from a tool or a model never is."""
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
 from earnest.core.history import CallState
 from earnest.core.state import State
 from earnest.core.values import dumps
+from earnest.memory.matching import is_name, mentions, path_to, result_fields
 
-_NAME_LIKE = re.compile(r"[\w./:@+*-]{0,40}(?: [\w./:@+*-]{1,20})?")
+_MOST_NAMES, _LONGEST = 3, 300
 
 
 def is_quotable(state: State, value: Any) -> bool:
-    """Numbers, short names, and what the user wrote: nothing with room for an instruction."""
-    if isinstance(value, dict):
-        return all(is_quotable(state, part) for pair in value.items() for part in pair)
-    if isinstance(value, list):
-        return len(value) <= 20 and all(is_quotable(state, item) for item in value)
-    if not isinstance(value, str):
-        return True
+    """Numbers, what the user wrote, and a few short names: too few to spell an instruction between them."""
     started = state.started
-    if value.lower() in f"{started.task}\n{started.instructions}\n{state.progress.supplied}".lower():
-        return True
-    return bool(_NAME_LIKE.fullmatch(value)) and len(re.findall(r"[^\W\d_]+", value)) <= 4
+    written = "\n".join([started.task, started.instructions, state.progress.supplied])
+    schemas = dumps([offer.parameters for offer in state.tools.values()])
+    others = {text for text in _strings(value) if not mentions(written, text) and dumps(text) not in schemas}
+    return len(others) <= _MOST_NAMES and all(map(is_name, others))
 
 
 def quoted(state: State, call: CallState) -> str:
-    arguments = (
-        f"{name}={dumps(value) if is_quotable(state, value) else '…'}"
-        for name, value in call.call.arguments.items()
-        if is_quotable(state, name)
+    """A call as memory writes it."""
+    shown, kept = [], {}
+    for name, value in call.call.arguments.items():
+        if not is_quotable(state, {**kept, name: None}):
+            continue
+        text = _source(state, call, value)
+        is_shown = not text and len(dumps(value)) <= _LONGEST and is_quotable(state, {**kept, name: value})
+        kept[name] = value if is_shown else None
+        shown.append(f"{name}={dumps(value) if is_shown else text or '…'}")
+    return f"{call.call.tool}({', '.join(shown)})"
+
+
+def _source(state: State, call: CallState, value: Any) -> str | None:
+    """Where an earlier result held the value. A model that is shown the value itself will copy it."""
+    if mentions(state.started.task, value):
+        return None
+    earlier = (other for other in state.calls.values() if other.succeeded and other.turn < call.turn)
+    return path_to(
+        (pair for other in earlier for pair in result_fields(f"{other.call.tool}(…)", other)), value
     )
-    return f"{call.call.tool}({', '.join(arguments)})"
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings(part)

@@ -1,51 +1,87 @@
 """Finding the entries that bear on a task. Everything here blocks."""
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from operator import mul
 
-from earnest.core.entry import Entry, Remembering
+from earnest.core.entry import Entry, Kind, Remembering
 from earnest.core.errors import UsageError
 from earnest.core.similarity import embed, stems
 from earnest.core.tokens import estimate
+from earnest.memory.entries import LONGEST_TASK
 
-WORDS_THRESHOLD, HYBRID_THRESHOLD = 0.4, 0.4
-_MEANING_WEIGHT = 0.7
-_MOST = {"recipe": 1, "lesson": 3, "summary": 1}
+_MEANING_WEIGHT = 0.8
+_MOST: dict[Kind, int] = {"recipe": 1, "lesson": 3, "summary": 1}
 _LEAD = "Notes from earlier runs. They may not fit this task, and their figures are not evidence."
+_PARTICULAR = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*|(?<=[\w,] )[A-Z]\w+")
+
+Vector = Sequence[float]
 
 
-def vector_of(memory: Remembering, text: str) -> Sequence[float] | None:
+def embedded(memory: Remembering, texts: list[str]) -> Sequence[Vector]:
+    """Empty if there is no embedding model at hand, and then words alone decide."""
     try:
-        return embed([text])[0] if memory.embeddings else None
+        return embed(texts) if memory.embeddings else []
     except UsageError:
-        return None  # With no embedding model at hand, words alone decide.
+        return []
 
 
-def relevant(memory: Remembering, scope: str, task: str) -> list[Entry]:
-    """The entries above the threshold, best first, with at most one recipe: a model copies what it sees."""
-    words, vector = set(stems(task)), vector_of(memory, task)
-    scored = []
-    for entry, other in memory.shelf.candidates(scope, task):
-        theirs = set(stems(entry.task))
-        score, threshold = len(words & theirs) / math.sqrt(len(words) * len(theirs) or 1), WORDS_THRESHOLD
-        if vector and other:
-            meaning = sum(map(mul, vector, other))
-            score, threshold = _MEANING_WEIGHT * meaning + (1 - _MEANING_WEIGHT) * score, HYBRID_THRESHOLD
-        if score >= (threshold if memory.threshold is None else memory.threshold) and not entry.retired:
-            scored.append(((round(score, 2), entry.wins - entry.losses, entry.created), entry))
-    ranked = [entry for _, entry in sorted(scored, key=lambda pair: pair[0], reverse=True)]
-    return [entry for kind, most in _MOST.items() for entry in [e for e in ranked if e.kind == kind][:most]]
+def vector_of(memory: Remembering, task: str) -> Vector | None:
+    """Names and figures are blanked, as they would outweigh what the task asks for."""
+    return next(iter(embedded(memory, [_PARTICULAR.sub("X", task[:LONGEST_TASK])])), None)
 
 
-def within_budget(memory: Remembering, entries: Iterable[Entry]) -> tuple[list[Entry], str]:
-    """The entries that fit the token budget, and the text that the model is shown."""
-    kept: list[Entry] = []
+def cosine(first: Vector, second: Vector) -> float:
+    return float(sum(map(mul, first, second)))
+
+
+def relevant(
+    memory: Remembering, scope: str, task: str, is_usable: Callable[[Entry], bool] = lambda entry: True
+) -> list[Entry]:
+    """The best entries above the threshold, with at most one recipe, which comes first."""
+    task = task[:LONGEST_TASK]
+    words = {kind: _words(kind, task) for kind in _MOST}
+    vector, scores = vector_of(memory, task), {}
+    for entry, its_vector in memory.shelf.candidates(scope, task):
+        ours, theirs = words[entry.kind], _words(entry.kind, entry.task)
+        score = len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)
+        if vector and its_vector:
+            score = _MEANING_WEIGHT * cosine(vector, its_vector) + (1 - _MEANING_WEIGHT) * score
+        if round(score, 2) >= memory.threshold and not entry.retired:
+            scores[entry] = (round(score, 2), entry.wins - entry.losses, entry.created)
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    return [
+        entry
+        for kind, most in _MOST.items()
+        for entry in first_distinct((e for e in ranked if e.kind == kind and is_usable(e)), most)
+    ]
+
+
+def first_distinct(entries: Iterable[Entry], most: int) -> list[Entry]:
+    """One lesson may have been learned on many tasks."""
+    by_text: dict[str, Entry] = {}
+    for entry in entries:
+        by_text.setdefault(entry.text, entry)
+        if len(by_text) == most:
+            break
+    return list(by_text.values())
+
+
+def within_budget(memory: Remembering, entries: Iterable[Entry]) -> tuple[tuple[str, ...], str]:
+    """The ids of the entries that fit the token budget, and the text that the model is shown."""
+    kept: list[str] = []
     text = _LEAD
     for entry in entries:
         if estimate(longer := f"{text}\n{_shown(entry)}") <= memory.tokens:
-            kept, text = [*kept, entry], longer
-    return kept, text if kept else ""
+            kept.append(entry.id)
+            text = longer
+    return tuple(kept), text if kept else ""
+
+
+def _words(kind: Kind, task: str) -> set[str]:
+    """A recipe serves other names and figures than its own, so those do not count."""
+    return set(stems(_PARTICULAR.sub("", task) if kind == "recipe" else task))
 
 
 def _shown(entry: Entry) -> str:

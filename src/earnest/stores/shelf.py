@@ -5,18 +5,21 @@ import time
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, get_args
 
-from earnest.core.entry import Entry
+from earnest.core.entry import MOST_PROOFS, Entry, Kind
 from earnest.core.similarity import stems
 from earnest.stores.sql import SqlStore
 
-_PER_TERM, _TERMS, _BY_WORDS, _NEWEST, _PROOFS = 100, 16, 40, 200, 50
+_TERMS, _PER_TERM = 12, 50
+_BY_WORDS, _NEWEST = 15, 30
+"""How many candidates of each kind come by their words, and how many by their age alone."""
+_TRIGGERED = 200
 _LIVE = "scope = ? AND (expires IS NULL OR expires > ?)"
 _MATCHING = {
     "sqlite": "SELECT rowid FROM earnest_memory_words WHERE earnest_memory_words MATCH ? ORDER BY rowid DESC",
     "postgres": "SELECT rowid FROM earnest_memory_words "
-    "WHERE string_to_array(words, ' ') @> string_to_array(?, ' ')",
+    "WHERE string_to_array(words, ' ') @> string_to_array(?, ' ') ORDER BY rowid DESC",
 }
 
 
@@ -24,9 +27,9 @@ class SqlShelf:
     """See `core.entry.Shelf` for what each method promises."""
 
     def __init__(self, store: SqlStore) -> None:
-        self._store, self._db, self.executor = store, store.database, store.executor
+        self._store, self._db = store, store.database
 
-    def put(self, scope: str, entry: Entry, vector: Sequence[float] | None, *, cap: int) -> None:
+    def put(self, scope: str, entry: Entry, vector: Sequence[float] | None) -> None:
         packed = array("f", vector).tobytes() if vector else None
         with self._store.transaction() as db:
             added = db.execute(
@@ -35,42 +38,36 @@ class SqlShelf:
                 *(scope, entry.id, entry.trigger, entry.expires, packed, entry.model_dump_json()),
             ).rows
             if added:
-                words = " ".join(_words(scope, entry.task))
+                words = " ".join(_words(scope, entry.kind, entry.task))
                 db.execute(
                     "INSERT INTO earnest_memory_words (rowid, words) VALUES (?, ?)", added[0][0], words
                 )
-                self._trim(scope, cap)
             elif known := self._locked(scope, entry.id):
-                proofs = tuple(dict.fromkeys(known.proofs + entry.proofs))[-_PROOFS:]
+                proofs = tuple(dict.fromkeys(known.proofs + entry.proofs))[-MOST_PROOFS:]
                 expires = known.expires and entry.expires
                 self._save(scope, known, wins=known.wins + entry.wins, proofs=proofs, expires=expires)
 
     def candidates(self, scope: str, task: str) -> list[tuple[Entry, Sequence[float] | None]]:
-        # Ranking every match of a common word is slow, so each word gives a few, and rare ones count more.
-        words = _words(scope, task)[:_TERMS]
-        votes: Counter[int] = Counter()
-        for query in filter(None, (" ".join(words), *words)):
-            rows = self._db.execute(f"{_MATCHING[self._db.dialect]} LIMIT {_PER_TERM}", query).rows
-            votes.update({row: (query.count(" ") + 1) * (1 + 2 * _PER_TERM // len(rows)) for (row,) in rows})
-        best = ", ".join(str(int(row)) for row, _ in votes.most_common(_BY_WORDS)) or "0"
-        found = self._rows(f"id IN ({best}) AND {_LIVE}", scope, time.time())
-        found += self._rows(f"{_LIVE} ORDER BY id DESC LIMIT {_NEWEST}", scope, time.time())
+        ids = [row for kind in get_args(Kind) for row in self._likely(scope, kind, task)]
+        listed = ", ".join(map(str, ids)) or "0"
+        # The scope is tested here, or the database might walk its index in place of these few ids.
+        select = f"SELECT body, vector, scope, expires FROM earnest_memory WHERE id IN ({listed})"
         return [
-            (Entry.model_validate_json(body), vector and array("f", vector))
-            for body, vector in dict(found).items()
+            (Entry.model_validate_json(body), array("f", bytes(vector)) if vector else None)
+            for body, vector, its_scope, expires in self._db.execute(select).rows
+            if its_scope == scope and (expires is None or expires > time.time())
         ]
 
     def triggered(self, scope: str, trigger: str) -> list[Entry]:
-        return self._entries(f"cue = ? AND {_LIVE} LIMIT {_NEWEST}", trigger, scope, time.time())
+        where = f"cue = ? AND {_LIVE} ORDER BY expires DESC LIMIT {_TRIGGERED}"
+        return self._entries(where, trigger, scope, time.time())
 
     def score(self, scope: str, ids: Iterable[str], *, won: bool) -> None:
-        with self._store.transaction():
-            for entry in filter(None, (self._locked(scope, name) for name in sorted(ids))):
-                self._save(
-                    scope,
-                    entry,
-                    **({"wins": entry.wins + 1} if won else {"losses": entry.losses + 1, "proofs": ()}),
-                )
+        for name in ids:
+            with self._store.transaction():
+                if entry := self._locked(scope, name):
+                    changes = {"wins": entry.wins + 1} if won else {"losses": entry.losses + 1, "proofs": ()}
+                    self._save(scope, entry, **changes)
 
     def entries(self, scope: str, limit: int) -> list[Entry]:
         return self._entries(f"{_LIVE} ORDER BY id DESC LIMIT ?", scope, time.time(), limit)
@@ -82,20 +79,40 @@ class SqlShelf:
         self._delete("scope = ? AND name = ?", scope, entry_id)
         self._db.scrub()
 
-    def _trim(self, scope: str, cap: int) -> None:
-        """Past the cap, those nearest to expiry go first. A person's, which never expire, go last."""
+    def trim(self, scope: str, cap: int) -> None:
         self._delete("expires <= ?", time.time())
-        [(count,)] = self._db.execute("SELECT count(*) FROM earnest_memory WHERE scope = ?", scope).rows
-        if count > cap:
-            oldest = (
-                "SELECT id FROM earnest_memory WHERE scope = ? ORDER BY expires IS NULL, expires, id LIMIT ?"
-            )
-            self._delete(f"id IN ({oldest})", scope, count - cap)
+        # Two statements, as no index orders rows with no expiry last on both databases.
+        for order in ("expires IS NOT NULL ORDER BY expires", "expires IS NULL ORDER BY id"):
+            [(count,)] = self._db.execute("SELECT count(*) FROM earnest_memory WHERE scope = ?", scope).rows
+            if count <= cap:
+                return
+            first = f"SELECT id FROM earnest_memory WHERE scope = ? AND {order} LIMIT ?"
+            if self._delete(f"id IN ({first})", scope, count - cap) == count - cap:
+                return
 
-    def _delete(self, where: str, *values: Any) -> None:
+    def _likely(self, scope: str, kind: Kind, task: str) -> list[int]:
+        """Ranking every match of a common word is slow, so each gives a few, and rare words count more."""
+        every, *words = _words(scope, kind, task)[: _TERMS + 1]
+        queries = [every, " ".join(words) or every, *words]
+        matching = _MATCHING[self._db.dialect]
+        sql = " UNION ALL ".join(
+            f"SELECT {place}, rowid FROM ({matching} LIMIT {_PER_TERM}) AS found"
+            for place in range(len(queries))
+        )
+        rows = self._db.execute(sql, *queries).rows
+        matches, votes = Counter(place for place, _ in rows), Counter[int]()
+        for place, row in rows:
+            if place:
+                votes[row] += len(queries[place].split()) * (1 + 2 * _PER_TERM // matches[place])
+        newest = sorted((row for place, row in rows if not place), reverse=True)[:_NEWEST]
+        return [int(row) for row in (*newest, *dict(votes.most_common(_BY_WORDS)))]
+
+    def _delete(self, where: str, *values: Any) -> int:
         with self._store.transaction() as db:
-            for (row,) in db.execute(f"DELETE FROM earnest_memory WHERE {where} RETURNING id", *values).rows:
+            rows = db.execute(f"DELETE FROM earnest_memory WHERE {where} RETURNING id", *values).rows
+            for (row,) in rows:
                 db.execute("DELETE FROM earnest_memory_words WHERE rowid = ?", row)
+        return len(rows)
 
     def _locked(self, scope: str, name: str) -> Entry | None:
         """An update that changes nothing takes the row's lock on both databases."""
@@ -109,14 +126,15 @@ class SqlShelf:
         update = "UPDATE earnest_memory SET body = ?, expires = ? WHERE scope = ? AND name = ?"
         self._db.execute(update, entry.model_dump_json(), entry.expires, scope, entry.id)
 
-    def _rows(self, where: str, *values: Any) -> list[tuple[Any, Any]]:
-        rows = self._db.execute(f"SELECT body, vector FROM earnest_memory WHERE {where}", *values).rows
-        return [(body, vector and bytes(vector)) for body, vector in rows]
-
     def _entries(self, where: str, *values: Any) -> list[Entry]:
-        return [Entry.model_validate_json(body) for body, _ in self._rows(where, *values)]
+        rows = self._db.execute(f"SELECT body FROM earnest_memory WHERE {where}", *values).rows
+        return [Entry.model_validate_json(body) for (body,) in rows]
 
 
-def _words(scope: str, text: str) -> list[str]:
-    """Each word is hashed with its scope, so one tenant's entries never crowd out another's."""
-    return [f"w{hashlib.sha256(f'{scope} {stem}'.encode()).hexdigest()[:12]}" for stem in stems(text)]
+def _words(scope: str, kind: Kind, text: str) -> list[str]:
+    """Each is hashed with its scope and kind, so that neither other tenants nor summaries crowd out a recipe.
+
+    The first stands for no word, and so matches every entry of that scope and kind.
+    """
+    keys = (f"{scope} {kind} {stem}".encode(errors="replace") for stem in ("", *stems(text)))
+    return [f"w{hashlib.sha256(key).hexdigest()[:12]}" for key in keys]
