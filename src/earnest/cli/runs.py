@@ -42,6 +42,8 @@ def command(
     journal = Journal(store)
     if delete or prune:
         doomed = [*delete, *(_older(journal, prune, scope, status, search) if prune else ())]
+        for run_id in delete:
+            journal.events(run_id, scope=scope)  # One wrong id deletes nothing.
         for run_id in dict.fromkeys(doomed):
             journal.delete(run_id, scope=scope)
         return say(f"Deleted {len(doomed)} run{'' if len(doomed) == 1 else 's'}.")
