@@ -53,13 +53,14 @@ def fill(store, stored, rng):
 
 def timed(name, work, cases):
     work(cases[0])
-    took, answers = [], []
+    took, answers, began = [], [], time.process_time()
     for case in cases:
         start = time.perf_counter()
         answers.append(work(case))
         took.append((time.perf_counter() - start) * 1000)
     median, slow = statistics.median(took), statistics.quantiles(took, n=20)[-1]
-    print(f"{name:<44} median {median:5.1f} ms, 95th percentile {slow:5.1f} ms", flush=True)
+    cpu = (time.process_time() - began) * 1000 / len(cases)
+    print(f"{name:<36} median {median:5.1f} ms, 95% {slow:5.1f} ms, our CPU {cpu:5.1f} ms", flush=True)
     return answers
 
 

@@ -22,7 +22,8 @@ def is_quotable(state: State, value: Any) -> bool:
 
 def quoted(state: State, call: CallState) -> str:
     """A call as memory writes it."""
-    shown, kept = [], {}
+    shown = []
+    kept: dict[str, Any] = {}
     for name, value in call.call.arguments.items():
         if not is_quotable(state, {**kept, name: None}):
             continue

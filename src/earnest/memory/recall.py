@@ -11,7 +11,7 @@ from earnest.core.similarity import embed, stems
 from earnest.core.tokens import estimate
 from earnest.memory.entries import LONGEST_TASK
 
-_MEANING_WEIGHT = 0.8
+_MEANING_WEIGHT, _LONGEST_EMBEDDED = 0.8, 300
 _MOST: dict[Kind, int] = {"recipe": 1, "lesson": 3, "summary": 1}
 _LEAD = "Notes from earlier runs. They may not fit this task, and their figures are not evidence."
 _PARTICULAR = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*|(?<=[\w,] )[A-Z]\w+")
@@ -29,7 +29,7 @@ def embedded(memory: Remembering, texts: list[str]) -> Sequence[Vector]:
 
 def vector_of(memory: Remembering, task: str) -> Vector | None:
     """Names and figures are blanked, as they would outweigh what the task asks for."""
-    return next(iter(embedded(memory, [_PARTICULAR.sub("X", task[:LONGEST_TASK])])), None)
+    return next(iter(embedded(memory, [_PARTICULAR.sub("X", task[:_LONGEST_EMBEDDED])])), None)
 
 
 def cosine(first: Vector, second: Vector) -> float:

@@ -3,16 +3,17 @@
 import hashlib
 import time
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from heapq import nlargest
 from typing import Any, get_args
 
 from earnest.core.entry import MOST_PROOFS, Entry, Kind
 from earnest.core.similarity import stems
 from earnest.stores.sql import SqlStore
 
-_TERMS, _PER_TERM = 12, 50
-_BY_WORDS, _NEWEST = 15, 30
+_TERMS, _PER_TERM = 12, 100
+_BY_WORDS, _NEWEST = 25, 30
 """How many candidates of each kind come by their words, and how many by their age alone."""
 _TRIGGERED = 200
 _LIVE = "scope = ? AND (expires IS NULL OR expires > ?)"
@@ -100,12 +101,14 @@ class SqlShelf:
             for place in range(len(queries))
         )
         rows = self._db.execute(sql, *queries).rows
-        matches, votes = Counter(place for place, _ in rows), Counter[int]()
+        matches = Counter(place for place, _ in rows)
+        votes: defaultdict[int, float] = defaultdict(float)
         for place, row in rows:
             if place:
-                votes[row] += len(queries[place].split()) * (1 + 2 * _PER_TERM // matches[place])
+                rarity = 1 / matches[place] if matches[place] < _PER_TERM else 1 / _PER_TERM**2
+                votes[row] += len(queries[place].split()) * rarity
         newest = sorted((row for place, row in rows if not place), reverse=True)[:_NEWEST]
-        return [int(row) for row in (*newest, *dict(votes.most_common(_BY_WORDS)))]
+        return [int(row) for row in (*newest, *nlargest(_BY_WORDS, votes, key=votes.__getitem__))]
 
     def _delete(self, where: str, *values: Any) -> int:
         with self._store.transaction() as db:
