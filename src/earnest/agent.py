@@ -1,5 +1,6 @@
 """The Agent: settings in, results out."""
 
+import dataclasses
 import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,22 +21,23 @@ from earnest.core.tool import Tool, collect, tool
 from earnest.delegation import agent_tool, step_tools, validator_tool
 from earnest.journal import Journal
 from earnest.models import connect
-from earnest.opening import Job
+from earnest.opening import Job, MakeDeps
 from earnest.remembering import Memory
 from earnest.run import Control
-from earnest.session import MakeDeps, Session
+from earnest.session import Session
 from earnest.stream import Stream
 
 Models = str | Model | Sequence[str | Model]
 Preset = Literal["cheap", "interactive", "accurate"]
 
-_PRESETS: dict[Preset | None, tuple[Reflect, Refine | None]] = {
-    None: ("trouble", None),
-    "cheap": ("rules", None),
-    "interactive": ("trouble", Refine(rounds=1)),
-    "accurate": ("trouble", Refine(rounds=3)),
+_PRESETS: dict[Preset | None, tuple[Reflect, int]] = {
+    None: ("trouble", 0),
+    "cheap": ("rules", 0),
+    "interactive": ("trouble", 1),
+    "accurate": ("trouble", 3),
 }
-_RESERVED = ("give_up", "read_result")
+_RESERVED = ("final_answer", "give_up", "read_result")
+_ROUNDS = 3
 _LONGEST_NAME = 200
 
 
@@ -90,8 +92,8 @@ class Agent:
         _expect_type(
             "deps", deps, Callable | None, "a function of (scope, labels), or pass the object to run"
         )
-        preset_reflect, preset_refine = _PRESETS[preset]
-        refinement = preset_refine if refine is None else Refine() if refine is True else refine or None
+        preset_reflect, revisions = _PRESETS[preset]
+        refinement = _refinement(revisions > 0 if refine is None else refine, revisions or _ROUNDS)
         if refinement and refinement.compare == "meaning":
             require("fastembed", "embeddings")
         models, own = _models(model or _default_model()), collect(tools)
@@ -139,6 +141,8 @@ class Agent:
 
     def as_tool(self, name: str = "agent", description: str | None = None) -> Tool:
         """This agent as another's tool. It spends its parent's budget, and writes to its parent's journal."""
+        if isinstance(self._settings.plan, Plan):
+            checked(self._settings.plan, self._settings.plan_tools, ())
         about = description or self._settings.instructions.strip().partition("\n")[0] or None
         return agent_tool(self._settings, name, about, self._make_deps)
 
@@ -242,6 +246,12 @@ def _check(function: Callable[..., Any]) -> Tool:
             f"annotate {extra[0]} as Context, or give it a default."
         )
     return check
+
+
+def _refinement(given: Refine | bool, rounds: int) -> Refine | None:
+    if isinstance(given, bool):
+        return Refine(rounds=rounds) if given else None
+    return dataclasses.replace(given, rounds=rounds) if given.rounds is None else given
 
 
 def _validator(given: Any) -> Tool | list[Model] | None:

@@ -1,18 +1,17 @@
 """Sub-agents: the same loop under a path of the same journal, on the same budget."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from earnest.calling import call
 from earnest.core.settings import Settings
 from earnest.core.state import State
 from earnest.core.tool import READS, Effect, Tool
 from earnest.loop import drive
 from earnest.memory.learning import learn
-from earnest.opening import Job, started
+from earnest.opening import Job, MakeDeps, made_deps, started
 from earnest.reflect.refinement import Judgement
 from earnest.run import Run
 
@@ -33,19 +32,17 @@ def _goal(text: str, /, **values: Any) -> Any:
     """Have a model pursue a goal with the tools, when the calls cannot be known in advance."""
 
 
-def agent_tool(settings: Settings, name: str, description: str | None, make_deps: Any = None) -> Tool:
+def agent_tool(settings: Settings, name: str, description: str | None, make_deps: MakeDeps | None) -> Tool:
     async def delegate(parent: Run, call_id: str, arguments: dict[str, Any]) -> State:
-        deps = parent.deps
-        if make_deps:
-            context = parent.context(call_id)
-            deps = await call(lambda: make_deps(context.scope, context.labels))
+        context = parent.context(call_id)
+        deps = await made_deps(make_deps, context.scope, context.labels) if make_deps else parent.deps
         return await _run_child(parent, call_id, settings, Job(arguments["task"], deps=deps))
 
-    effect = _effect_of(settings)
+    effect = _effect_of(settings.tools)
     return Tool(_task, name, description, effect, role="agent", delegate=delegate, settings=settings)
 
 
-def validator_tool(settings: Settings, make_deps: Any) -> Tool:
+def validator_tool(settings: Settings, make_deps: MakeDeps | None) -> Tool:
     """An agent as the judge of a refinement. Its verdict is an opinion, so its figures are not traced."""
     judge = dataclasses.replace(
         settings,
@@ -83,15 +80,14 @@ def step_tools(tools: dict[str, Tool]) -> dict[str, Tool]:
 
         return Tool(describe, name, effect=effect, role="agent", delegate=delegate)
 
-    only_reads = all(tool.effect in READS for tool in tools.values())
     return {
         "prompt": step(_prompt, "prompt", "pure", {}),
-        "goal": step(_goal, "goal", "read" if only_reads else None, tools),
+        "goal": step(_goal, "goal", _effect_of(tools), tools),
     }
 
 
-def _effect_of(settings: Settings) -> Effect | None:
-    return "read" if all(tool.effect in READS for tool in settings.tools.values()) else None
+def _effect_of(tools: Mapping[str, Tool]) -> Effect | None:
+    return "read" if all(tool.effect in READS for tool in tools.values()) else None
 
 
 async def _run_child(parent: Run, name: str, settings: Settings, job: Job) -> State:

@@ -1,12 +1,13 @@
 """The event that starts a run or takes it up again, and the mistakes that forbid either."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
+from earnest.calling import call as call_safely
 from earnest.core.errors import UsageError
 from earnest.core.events import EarlierTurn, Event, Noted, Resumed, Started
 from earnest.core.files import File
@@ -17,11 +18,12 @@ from earnest.core.plan import Plan, checked
 from earnest.core.result import Reason, Status
 from earnest.core.settings import Settings
 from earnest.core.state import State
-from earnest.core.values import clip, to_json
+from earnest.core.values import clip, error_text, to_json
 from earnest.run import Run
 
 BATCH_LABEL = "earnest.batch"
 IDLE_RESUMES = 3
+MakeDeps = Callable[[str | None, Mapping[str, Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,15 @@ def started(run: Run, job: Job, limits: Limits, earlier: tuple[EarlierTurn, ...]
         limits=limits,
         nonce=secrets.token_hex(8),
     )
+
+
+async def made_deps(make: MakeDeps, scope: str | None, labels: Mapping[str, Any]) -> Any:
+    try:
+        return await call_safely(lambda: make(scope, labels))
+    except Exception as error:
+        raise UsageError(
+            f"The deps function of (scope, labels) failed; mend it ({error_text(error)})."
+        ) from error
 
 
 async def stored_inputs(run: Run) -> dict[str, Any]:
@@ -111,7 +122,7 @@ def is_settled(state: State, settings: Settings, job: Job) -> bool:
     if ended.status is Status.PAUSED:
         may_approve = settings.approve and any(call.reason == "approval" for call in pending(state))
         return not (may_approve or state.is_decided)
-    return job.task is None or ended.status in (Status.VERIFIED, Status.ANSWERED)
+    return job.task is None or ended.status.ok
 
 
 def _changed_tools(run_id: str, state: State, settings: Settings) -> list[str]:
@@ -166,7 +177,7 @@ def check_priced(settings: Settings, limits: Limits, labels: Mapping[str, Any]) 
         if model.cost(Tokens(input=1, output=1)) is None:
             raise UsageError(
                 f"The price of {model.name} is not known, so a money cap cannot hold; "
-                "give it with connect(..., price=(usd_per_million_in, usd_per_million_out))."
+                "give its dollars per million tokens with connect(..., price=(IN, OUT)), or --price IN OUT."
             )
 
 
@@ -175,10 +186,10 @@ def _survives_json(value: Any) -> bool:
         if not isinstance(unknown, File):
             raise TypeError
 
+    if isinstance(value, Iterator):
+        return False
     try:
-        to_jsonable_python(value, fallback=only_files) if not hasattr(value, "__next__") else only_files(
-            value
-        )
+        to_jsonable_python(value, fallback=only_files)
     except (TypeError, ValueError, PydanticSerializationError):
         return False
     return True

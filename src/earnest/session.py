@@ -2,13 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from earnest import opening
-from earnest.calling import call
 from earnest.conversation import earlier_turns
 from earnest.core.errors import UsageError
 from earnest.core.events import EarlierTurn, Ended, Started
@@ -21,7 +18,7 @@ from earnest.core.state import State
 from earnest.core.store import LEASE_SECONDS, Fenced, Lease, RunKey, Store, StoreError
 from earnest.loop import drive
 from earnest.memory.learning import learn
-from earnest.opening import Job
+from earnest.opening import Job, MakeDeps
 from earnest.reflect.checks import typed
 from earnest.run import Control, Run
 from earnest.writer import Writer, off_loop, read_events
@@ -29,7 +26,6 @@ from earnest.writer import Writer, off_loop, read_events
 HEARTBEAT_SECONDS = LEASE_SECONDS / 10
 CONVERSATION_CHARS = 32_000
 CANCELLED = "It was cancelled; resume it to go on."
-MakeDeps = Callable[[str | None, Mapping[str, Any]], Any]
 
 
 @dataclass
@@ -101,8 +97,8 @@ class Session:
         opening.check_priced(self.settings, limits, labels)
         if job.task is None:
             run.inputs = await opening.stored_inputs(run)
-        if job.deps is None and (make_deps := self.make_deps):
-            run.deps = await call(lambda: make_deps(self.key.scope or None, labels))
+        if job.deps is None and self.make_deps:
+            run.deps = await opening.made_deps(self.make_deps, self.key.scope or None, labels)
         events = (
             opening.resumption(run_id, state, self.settings, limits)
             if state

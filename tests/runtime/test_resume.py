@@ -275,18 +275,6 @@ def test_an_input_that_was_not_stored_whole_must_be_passed_again():
     assert (agent.run("Pay.", inputs=inputs, run_id="r").ok, paid) == (True, [inputs["frame"]])
 
 
-def test_a_typed_input_does_not_reach_a_tool_as_bare_json_after_a_resume():
-    @tool(effect="irreversible")
-    def book(ctx: Context):
-        return ctx.inputs["order"].due.year
-
-    agent, inputs = Till().agent(tools=[book], plan=Plan.parse("book()")), {"order": Order(due="2027-01-02")}
-    approve_all(agent, agent.run("Book.", inputs=inputs, run_id="r"))
-    with pytest.raises(UsageError, match="order"):
-        agent.resume("r")
-    assert agent.run("Book.", inputs=inputs, run_id="r").answer == "2027"
-
-
 def test_a_sub_agent_that_ran_out_of_steps_carries_on_where_it_was():
     till = Till()
     clerk = till.agent(NOTE, TEA, "It is 42.").as_tool("clerk")

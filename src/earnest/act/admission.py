@@ -12,6 +12,7 @@ from earnest.core import builtins
 from earnest.core.errors import ToolError, choices
 from earnest.core.events import Awaiting, Event, Observed, Proposed
 from earnest.core.history import CallState, signature
+from earnest.core.plan import script_name
 from earnest.core.tool import REPEATABLE, WRITES, Tool
 from earnest.core.values import as_text, clip
 from earnest.run import Run
@@ -19,7 +20,11 @@ from earnest.run import Run
 
 def tool_of(run: Run, call: CallState) -> Tool | None:
     name = call.call.tool
-    if name == builtins.ask_user.name and call.call.by != "model":
+    if (
+        name == builtins.ask_user.name
+        and call.call.by != "model"
+        and not (call.step and call.step.tool == name)
+    ):
         return builtins.ask_user
     if call.step:
         return step_tool(run, call.step)
@@ -58,9 +63,25 @@ async def admit(run: Run, call: CallState) -> list[Event]:
     if refusal := _repeated_write(run, call, tool) or _still_down(run, call):
         return [refusal]
     if not decision and not call.attempts and await _needs_approval(run, call, tool, arguments):
-        return [Awaiting(call=call.id, reason="approval", detail=f"{call} needs approval.")]
+        return [Awaiting(call=call.id, reason="approval", detail=_approval_text(run, call))]
     run.admitted[call.id] = arguments
     return []
+
+
+def _approval_text(run: Run, call: CallState) -> str:
+    """A handle says nothing to a person, so what it stands for is shown beside it."""
+    inputs, calls = run.state.started.inputs, run.state.calls
+    given = [
+        value[1:] for value in call.call.arguments.values() if isinstance(value, str) and value[:1] == "@"
+    ]
+    meant = {
+        name: as_text(inputs[name]) for name in given if len(as_text(inputs.get(name, ""))) > run.result_chars
+    }
+    meant |= {name: calls[name].shown for name in given if name in calls and calls[name].succeeded}
+    handles = "".join(
+        f" @{name} stands for: {clip(text, 1000)}" for name, text in meant.items() if not call.step
+    )
+    return f"{call} needs approval.{handles}"
 
 
 def unknown_outcome(call: CallState, cause: str) -> Awaiting:
@@ -75,7 +96,7 @@ async def _arguments(run: Run, call: CallState, tool: Tool) -> dict[str, Any] | 
     if call.call.fault:
         raise ToolError(call.call.fault if call.step else f"{call.call.fault} The form is {tool.usage}.")
     restore = run.writer.redactor.restore
-    if call.step and tool is not builtins.ask_user:
+    if call.step and call.step.tool == script_name(tool.name):
         if events := restoration(run, call.step):
             return events
         now, values = await previewed(run, call.step)
@@ -92,7 +113,7 @@ async def _arguments(run: Run, call: CallState, tool: Tool) -> dict[str, Any] | 
                 if source.outcome and source.outcome.lossy and source.id not in run.values:
                     raise ToolError(f"{value} is no longer held whole; make that call again.")
                 arguments[name] = await value_of(run, source, tool_of(run, source))
-            elif value[1:] in run.inputs:
+            elif len(as_text(run.state.started.inputs.get(value[1:], ""))) > run.result_chars:
                 arguments[name] = run.inputs[value[1:]]
     return arguments
 

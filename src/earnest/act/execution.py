@@ -12,7 +12,7 @@ from earnest.calling import call as call_safely
 from earnest.core.errors import ToolError
 from earnest.core.events import Event, Invoked, Observed, Retrying
 from earnest.core.history import CallState
-from earnest.core.result import Status, ToolFault
+from earnest.core.result import ToolFault
 from earnest.core.state import State
 from earnest.core.tool import READS, REPEATABLE, WRITES, Tool
 from earnest.run import Run
@@ -116,7 +116,7 @@ async def _heard_from(run: Run, call: CallState, tool: Tool, child: State) -> li
     """A child that waits for a person or for budget leaves its call open, to be entered again."""
     if not (ended := child.ended) or child.is_interrupted:
         return []
-    if ended.status in (Status.ANSWERED, Status.VERIFIED):
+    if ended.status.ok:
         value = ended.answer if ended.output is None else ended.output
         return [await observation(run, call, tool, value, ended.elapsed - child.started.elapsed)]
     text = f"{tool.name} did not succeed ({ended.status}): {ended.detail}"

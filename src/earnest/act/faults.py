@@ -11,7 +11,10 @@ from typing import Any, Literal
 from earnest.core.errors import ToolError
 from earnest.core.values import error_text, head_and_tail, said_by
 
-_BROKEN_LINK = re.compile(r"Timeout|TimedOut|Connect|Network|RemoteProtocol|IncompleteRead|Chunked|gaierror")
+_BROKEN_LINK = re.compile(
+    r"(?:Timeout|(?:Timeout|Connect|Connection|Network|RemoteProtocol|ChunkedEncoding)(?:Error|Exception)"
+    r"|IncompleteRead|gaierror)$"
+)
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ async def advance(run: Run) -> None:
     for call in progress.troubled():
         name = call.call.step or ""
         is_blank_answer = name == answer_step(progress.plan).name and call.shown.strip() in ("", "null")
-        if call.fault or call.reflection or progress.is_used(name) or is_blank_answer:
+        if call.fault or progress.consults[name] or progress.is_used(name) or is_blank_answer:
             what = f"failed: {clip(call.shown, 500)}" if call.fault else "came back empty."
             return await run.emit(
                 stopped(state, Reason.STUCK, f"The plan cannot go on, as step {name} {what}")

@@ -11,6 +11,7 @@ from earnest.calling import call as call_safely
 from earnest.core.events import Decided, Ended, Event
 from earnest.core.history import CallState
 from earnest.core.outcome import passed_up, pending, work_so_far
+from earnest.core.plan import script_name
 from earnest.core.result import Reason, Status
 from earnest.core.tool import READS
 from earnest.core.values import error_text
@@ -40,7 +41,9 @@ async def act(run: Run) -> None:
 
 
 def _waits_for_a_step(run: Run, call: CallState) -> bool:
-    return call.step is not None and call.call.tool != "ask_user" and not is_fed(run, call.step)
+    return (
+        call.step is not None and call.step.tool == script_name(call.call.tool) and not is_fed(run, call.step)
+    )
 
 
 def _only_reads(run: Run, call: CallState) -> bool:

@@ -9,10 +9,9 @@ import click
 
 from earnest.agent import Agent
 from earnest.blocking import Portal
-from earnest.cli.display import EXIT_CODES, Steps, show_result
+from earnest.cli.display import EXIT_CODES, Steps, show_result, waiting_text
 from earnest.cli.terminal import is_interactive, say
 from earnest.core.result import Pending, Result, Status
-from earnest.core.values import call_text
 from earnest.session import Session
 
 
@@ -61,10 +60,7 @@ def _ask(call: Pending) -> dict[str, Any] | None:
     def prompt(text: str, **options: Any) -> str:
         return str(click.prompt(text, err=True, **options))
 
-    say(
-        f"\n{call_text(call.tool, call.arguments, 100_000) if call.reason == 'approval' else call.detail}",
-        "yellow",
-    )
+    say(f"\n{waiting_text(call)}", "yellow")
     try:
         if call.reason == "question":
             answer = prompt("Your answer (empty to answer later)", default="", show_default=False)

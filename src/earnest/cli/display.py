@@ -5,11 +5,13 @@ import sys
 
 from earnest.cli.terminal import one_line, say
 from earnest.core import events as e
-from earnest.core.result import Result, Status, Usage
+from earnest.core.result import Pending, Result, Status, Usage
 from earnest.core.values import as_text, call_text
 
 EXIT_CODES = {Status.UNVERIFIED: 3, Status.GAVE_UP: 4, Status.STOPPED: 5, Status.PAUSED: 6}
 COLOURS = {"verified": "green", "answered": "green", "paused": "yellow", "running": "cyan"}
+
+_HIGHER = {"steps": " --steps N", "tokens": " --tokens N", "cost": " --usd N", "time": " --seconds N"}
 
 Line = tuple[str, str | None]
 
@@ -131,11 +133,20 @@ def show_result(result: Result, *, as_json: bool = False, err: bool = True, hint
             "question": "answer",
             "unknown_outcome": "answer|approve --rerun",
         }
-        say(f"  waiting: {call_text(call.tool, call.arguments, 2000)}", "yellow", err=err)
+        say(f"  waiting: {waiting_text(call)}", "yellow", err=err)
         say(f"    earnest {verbs[call.reason]} {result.run_id} {call.id}{hint}", err=err)
     if result.status in (Status.PAUSED, Status.STOPPED):
-        say(f"  to go on: earnest resume {result.run_id}{hint}", err=err)
+        say(
+            f"  to go on: earnest resume {result.run_id}{_HIGHER.get(result.reason or '', '')}{hint}", err=err
+        )
     say(f"run {result.run_id} · {cost_text(result.usage)}", err=err, dim=True)
+
+
+def waiting_text(call: Pending) -> str:
+    """All that a person is asked to decide on, with no argument cut short."""
+    if call.reason != "approval":
+        return call.detail
+    return call_text(call.tool, call.arguments, 100_000) + call.detail.partition(" needs approval.")[2]
 
 
 def cost_text(usage: Usage) -> str:

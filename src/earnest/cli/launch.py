@@ -163,8 +163,6 @@ class Launch:
             return self._own_agent(reference)
         rounds = {} if get("rounds") is None else {"rounds": get("rounds")}
         criteria = {"criteria": list(get("refine") or ())} if get("refine") else {}
-        if criteria and get("preset") == "interactive":
-            rounds = {"rounds": 1} | rounds
         described = {
             "instructions": get("instructions") or None,
             "preset": get("preset"),

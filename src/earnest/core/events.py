@@ -255,6 +255,8 @@ class Reflected(Event):
     hint: str = ""
     escalation: str = ""
     command: dict[str, Any] = {}
+    awaits_arguments: bool = False
+    """It chose to retry but changed nothing, so it is asked for the arguments alone."""
     delay: float = 0.0
     """Seconds before the next call."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from earnest.core.events import Awaiting, Call, Check, Critiqued, Decided, Observed, Reflected, Reviewed
 from earnest.core.result import Finding, Status
-from earnest.core.script import Step
+from earnest.core.script import VALUE, Step
 from earnest.core.tool import Effect
 from earnest.core.values import call_text, dumps
 
@@ -54,6 +54,8 @@ class CallState:
         return self.outcome.text if self.outcome else ""
 
     def __str__(self) -> str:
+        if self.step and self.step.tool == VALUE:
+            return self.step.expressions[0]
         return call_text(self.call.tool, self.call.arguments)
 
     def finding(self) -> Finding:

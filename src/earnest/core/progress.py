@@ -57,7 +57,7 @@ class Progress:
                     break
                 again.add(call.id)
         for name, call in list(self.calls.items()):
-            if call.id in again and call.fault not in ("cut_off", "agent"):
+            if call.id in again and (call.effect in READS or call.fault not in ("cut_off", "agent")):
                 del self.calls[name]
             elif call.fault:
                 call.reflection = None

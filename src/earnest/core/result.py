@@ -18,6 +18,10 @@ class Status(StrEnum):
     STOPPED = "stopped"
     PAUSED = "paused"
 
+    @property
+    def ok(self) -> bool:
+        return self in (Status.VERIFIED, Status.ANSWERED)
+
 
 class Reason(StrEnum):
     UNTRACED = "untraced"
@@ -116,7 +120,7 @@ class Result(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def ok(self) -> bool:
-        return self.status in (Status.VERIFIED, Status.ANSWERED)
+        return self.status.ok
 
     @field_serializer("output", when_used="json")
     def _output_as_json(self, output: Any) -> Any:

@@ -24,21 +24,21 @@ Approve = Callable[[Pending], Any]
 
 @dataclass(frozen=True)
 class Refine:
-    """Draft, critique against `criteria`, and revise, at most `rounds` times.
+    """Draft, critique against `criteria`, and revise, at most `rounds` times: 3, or the preset's.
 
     It ends early when the `validator` (a check, a model or an agent) passes a draft; with no validator,
     when the critique's `confidence` out of 10 is reached; or when two drafts are `convergence` alike.
     """
 
     criteria: str | Sequence[str] = "It is correct, complete and clear, and does what the task asks."
-    rounds: int = 3
+    rounds: int | None = None
     confidence: float = 8
     validator: Any = None
     convergence: float | None = 0.95
     compare: Literal["text", "meaning"] = "text"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.rounds, int) or self.rounds < 0:
+        if self.rounds is not None and not (isinstance(self.rounds, int) and self.rounds >= 0):
             raise UsageError(f"Refine's rounds is {self.rounds!r}; give a whole number, 0 or more.")
         if not isinstance(self.confidence, int | float) or not 0 <= self.confidence <= 10:
             raise UsageError(f"Refine's confidence is {self.confidence!r}; give a score from 0 to 10.")

@@ -253,7 +253,7 @@ class State:
             self._tell(event.hint)
             return
         call.reflection, self.rest_until = event, event.at + event.delay
-        self.progress.consults[call.call.step or ""] += event.command.get("arguments", True) is not None
+        self.progress.consults[call.call.step or ""] += not event.awaits_arguments
         if event.on_track is False or event.hint:
             verdict = " ".join(filter(None, (event.root_cause, event.critique, event.hint, event.escalation)))
             self._tell(verdict and f"A review of that step: {verdict}")

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args, overload
 
 from pydantic import ValidationError
@@ -71,6 +71,10 @@ class Tool:
             raise UsageError(f"Give {self.name} a timeout above zero, and retries and backoff of 0 or more.")
         self.__dict__["__doc__"] = self.function.__doc__
 
+    @property
+    def __wrapped__(self) -> Callable[..., Any]:
+        return self.function
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
 
@@ -134,7 +138,14 @@ def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[ToolOp
         return dataclasses.replace(function, **options) if options else function
     if not callable(function):
         raise UsageError(f"{function!r} cannot be a tool; pass a function or another callable.")
+    if inner := _tool_within(function):  # Wrapping a tool must not shed its effect or its approval.
+        return dataclasses.replace(inner, function=function, **options)
     return Tool(function, **{"name": name_of(function).strip("<>"), **options})  # type: ignore[arg-type]
+
+
+def _tool_within(function: Any) -> Tool | None:
+    inner = function.func if isinstance(function, partial) else getattr(function, "__wrapped__", None)
+    return inner if inner is None or isinstance(inner, Tool) else _tool_within(inner)
 
 
 def collect(given: Any) -> dict[str, Tool]:

@@ -84,6 +84,8 @@ def clip(text: str, limit: int) -> str:
 
 def call_text(tool: str, arguments: Mapping[str, Any], limit: int = 120) -> str:
     """A call as a person would write it, with each argument cut to `limit` characters."""
+    if tool == "=":  # A plan's step that only works out an expression.
+        return clip(dumps(arguments.get("value")), limit)
     return f"{tool}({', '.join(f'{name}={clip(dumps(value), limit)}' for name, value in arguments.items())})"
 
 

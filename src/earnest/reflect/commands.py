@@ -76,6 +76,9 @@ class Commands:
             return {"type": "object"}
         return {"anyOf": [schema | {"required": []} if self._step else schema for schema in schemas]}
 
+    def _has_asked(self) -> bool:
+        return any(call.call.by == "critic" and call.decision for call in self._state.calls.values())
+
     def _has_acted(self, call: CallState) -> bool:
         child = self._state.children.get(call.id)
         calls = [call, *(c for member in child.family() for c in member.calls.values())] if child else [call]
@@ -85,13 +88,15 @@ class Commands:
         changeable = dict(tool.spec.parameters.get("properties", {}))
         if self._step:
             # What the user gave is not the critic's to change, unless it has asked them.
-            has_asked = any(c.call.by == "critic" and c.decision for c in self._state.calls.values())
             for name, expression in arguments_of(self._step, tool).items():
                 used = references(expression)
-                if tool.name == VALUE or (used and not (has_asked and set(used) <= self._run.inputs.keys())):
+                if tool.name == VALUE or (
+                    used and not (self._has_asked() and set(used) <= self._run.inputs.keys())
+                ):
                     changeable.pop(name, None)
         is_lasting = self._call.fault in ("error", "invalid")
-        if is_lasting and not changeable:
+        cool_off = self._call.outcome.cool_off if self._call.outcome else 0
+        if (is_lasting and not changeable) or cool_off >= self._run.time_left:
             return {}
         if "$defs" in tool.spec.parameters:
             changeable = dict.fromkeys(changeable, {})  # noqa: RUF024
@@ -210,7 +215,15 @@ class Commands:
     def _revise(self, steps: list[Step], redo: list[str]) -> list[Event]:
         plan = Plan.parse(str(Plan(steps=tuple(steps))))
         checked(plan, self._run.settings.plan_tools, self._run.inputs)
+        dropped = self._inputs_of(self._progress.plan) - self._inputs_of(plan)
+        if dropped and not self._has_asked():
+            raise ValueError(
+                f"the plan must still use the input {min(dropped)}, unless you ask the user first"
+            )
         return [Planned(script=str(plan), by="critic", redo=tuple(redo))]
+
+    def _inputs_of(self, plan: Plan) -> set[str]:
+        return {name for step in plan.steps for name in step.references} & self._run.inputs.keys()
 
 
 def delay_of(command: dict[str, Any], time_left: float) -> float:

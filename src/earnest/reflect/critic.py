@@ -12,7 +12,7 @@ from earnest.core.record import Record
 from earnest.core.schema import fields_text, object_of
 from earnest.core.values import CUT, as_text, call_text, clip, dumps, head_and_tail
 from earnest.reflect.commands import Command, Commands, Unchanged, delay_of
-from earnest.reflect.rules import BARE_RETRY, critic_subject
+from earnest.reflect.rules import critic_subject
 from earnest.run import Run
 
 _RECENT_CALLS = 6
@@ -57,7 +57,7 @@ async def consult_critic(run: Run) -> None:
         try:
             return [reflected.model_copy(update={"delay": delay}), *commands[name].carry_out(command)]
         except Unchanged:
-            return [reflected.model_copy(update={"command": BARE_RETRY})]
+            return [reflected.model_copy(update={"command": {"name": name}, "awaits_arguments": True})]
 
     question = Question("critic", _SYSTEM, _situation(run, call, commands), _schema(commands))
     return await ask_for(run, run.settings.critic, question, read=read, otherwise=partial(_unknown, call))

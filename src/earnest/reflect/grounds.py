@@ -122,5 +122,5 @@ def _all(state: State) -> Iterator[CallState]:
 
 def _is_source(call: CallState) -> bool:
     """Arithmetic, paging and prompt steps only rework what the run already had."""
-    reworks = call.call.tool in (VALUE, "read_result") or (call.step and call.call.tool == "prompt")
+    reworks = call.call.tool in (VALUE, "read_result") or (call.call.tool, call.effect) == ("prompt", "pure")
     return call.succeeded and not reworks

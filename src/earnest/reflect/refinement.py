@@ -13,7 +13,6 @@ from earnest.core.events import Check, Critiqued, Event, Validated
 from earnest.core.history import Draft
 from earnest.core.outcome import passed_up
 from earnest.core.record import Record
-from earnest.core.result import Status
 from earnest.core.schema import object_of
 from earnest.core.settings import Refine
 from earnest.core.tool import Tool
@@ -53,7 +52,9 @@ async def refine(run: Run) -> None:
         return await run.emit(Critiqued(draft=draft.id, stop="validator" if passed else "unknown"))
 
     earlier = [other for other in run.state.drafts if other.critique]
-    stop: Literal["convergence", "rounds"] | None = "rounds" if len(earlier) >= settings.rounds else None
+    stop: Literal["convergence", "rounds"] | None = (
+        "rounds" if len(earlier) >= (settings.rounds or 0) else None
+    )
     if earlier and await _have_converged(settings, earlier[-1].text, draft.text):
         stop = "convergence"
     objection = [draft.validation.message] if draft.validation else []
@@ -117,7 +118,7 @@ async def _validate(run: Run, settings: Refine, draft: Draft) -> None:
         return None
     if child.is_interrupted:
         return await run.emit(passed_up(run.state, ended))
-    is_ok = ended.status in (Status.ANSWERED, Status.VERIFIED)
+    is_ok = ended.status.ok
     return await run.emit(*(judged(ended.output) if is_ok else unknown(ended.detail)))
 
 

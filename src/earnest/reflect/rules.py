@@ -9,8 +9,6 @@ from earnest.core.state import State
 from earnest.run import Run
 
 CONSULTS_PER_STEP = 4
-BARE_RETRY = {"name": "retry", "arguments": None}
-"""The critic wants new arguments, and has yet to say which."""
 _WARNING = (
     "You have made this call before and got the same result. Do not repeat it: "
     "answer from what you have, try something different, or give up."
@@ -35,7 +33,7 @@ def critic_subject(state: State, settings: Settings) -> CallState | None:
         return None
     progress, last = state.progress, state.turns[-1].calls
     for call in progress.troubled() if progress.active else last:
-        if call.reflection and call.reflection.command == BARE_RETRY:
+        if call.reflection and call.reflection.awaits_arguments:
             return call
     if progress.active and (troubled := progress.troubled()):
         call = troubled[0]

@@ -107,7 +107,11 @@ def _is_poll(run: Run, call: Call) -> bool:
 def _gave_up(run: Run, asked: Asked, call: Call) -> list[Event]:
     reason = as_text(call.arguments.get("reason") or "The agent gave no reason.").strip()
     partial = as_text(call.arguments.get("partial") or "").strip()
+    thought, drafts = Thought(ask=asked.id, text=f"I give up: {reason}", gives_up=True), run.state.drafts
+    if drafts and (critique := drafts[-1].critique):
+        # It only gives up on improving a draft that is already sound.
+        return [thought, critique.model_copy(update={"stop": "convergence", "feedback": ""})]
     return [
-        Thought(ask=asked.id, text=f"I give up: {reason}", gives_up=True),
+        thought,
         Ended(status=Status.GAVE_UP, detail=clip(reason, 1000), answer=partial or work_so_far(run.state)),
     ]

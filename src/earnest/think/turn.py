@@ -56,11 +56,9 @@ async def think(run: Run) -> None:
     window = {
         "system": system_tokens(system),
         "tools": tool_tokens(specs),
-        "memory": 0,
-        "history": opening.tokens,
+        "memory": estimate(state.remembered),
+        "history": opening.tokens - estimate(state.remembered),
     }
-    window["memory"] = estimate(state.remembered)
-    window["history"] -= window["memory"]
     if compacted := compaction(state, transcript, turns, input_room(run, model) - sum(window.values())):
         return await compact(run, compacted)
     window["results"] = sum(turn.result_tokens for turn in turns)

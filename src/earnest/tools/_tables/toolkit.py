@@ -32,7 +32,9 @@ class Toolkit:
             columns[column.name] = column.doubt or f"{column.kind}: {extent(source, column)}"
             if not column.doubt:
                 everything.account(column, fate="with no value")
-        return everything.result(table=table, rows=source.size, columns=columns)
+        return everything.result(
+            table=table, rows=source.size, column_count=len(source.columns), columns=columns
+        )
 
     def breakdown(
         self,
@@ -45,7 +47,7 @@ class Toolkit:
         *,
         table: str,
     ) -> dict[str, Any]:
-        """Only for a question about each group, or about some rows. Dates: 2024, 2024-03 or 2024-03-31."""
+        """Only for a question about each group, or about some rows. Dates are YYYY[-MM[-DD]]."""
         measure = Measure(Selection(self._catalog[table], where), column, operation)
         if not group_by and not period:
             return measure.overall()
@@ -99,7 +101,7 @@ class Toolkit:
         *,
         table: str,
     ) -> dict[str, Any]:
-        """Test a column against another, or against time."""
+        """Only for a question about significance: a p-value against another column, or time."""
         selection = Selection(self._catalog[table], where)
         run = getattr(analysis, one_of(test, analysis.Test))
         if selection.is_empty():
@@ -110,6 +112,8 @@ class Toolkit:
             against = selection.table.column(other)
         if against is None:
             raise ToolError(f"{test} needs a second column; name it as other.")
+        if against is subject:
+            raise ToolError(f"column and other are both {subject.name}; pick two different columns.")
         figures = run(selection, subject, against)
         return selection.result(test=test, column=subject.name, other=against.name, **figures)
 
