@@ -60,6 +60,9 @@ def test_arithmetic_comes_out_as_on_paper(expression, value):
         ("ln(0)", "no real value"),
         ("15% of 80", "0.15"),
         ("10% - 3", "0.15"),
+        ("80 - 15 % - 3", "0.15"),
+        ("50 % + 10", "0.15"),
+        ("log(8, 0)", "no real value"),
         ("max(1,234, 5)", "one number or several"),
         ("9 ** 9 ** 9 ** 9", "out of range"),
         ("1e999999", "out of range"),
@@ -97,3 +100,7 @@ def test_any_text_gives_a_number_or_a_tool_error(parts):
 def test_a_model_is_offered_one_pure_parameter():
     assert (calculator.usage, calculator.effect) == ("calculator(expression: string)", "pure")
     assert calculator(**calculator.validate({"expression": 12})) == 12
+
+
+def test_a_whole_result_from_pi_is_exact():
+    assert calculator("floor(pi * 1e40)") == 31415926535897932384626433832795028841971

@@ -278,3 +278,9 @@ def test_an_agent_recovers_from_a_wrong_column_and_its_answer_traces(sales, tool
 def test_an_agent_that_misquotes_a_table_is_not_ok(sales):
     model = ScriptedModel(call("aggregate", column="units", operation="sum"), "It is 62.5.", repeat=True)
     assert Agent(model, tools=vars(sales).values()).run("How many units?").reason == "untraced"
+
+
+@pytest.mark.parametrize("test", ["correlation", "trend", "t_test"])
+def test_a_column_is_not_tested_against_itself(tmp_path, test):
+    with pytest.raises(ToolError, match="two different columns"):
+        saved(tmp_path, "amount\n1\n2\n4\n").analyze(test, "amount", "amount")

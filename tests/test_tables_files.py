@@ -266,3 +266,38 @@ def test_whatever_a_csv_writer_saves_is_read_whole(tmp_path, rows, separator):
         csv.writer(file, delimiter=separator).writerows([("text", "n"), *rows])
     result = opened(path).breakdown("n", "sum", where(("n", "!=", "")))
     assert (result["value"], result["rows"]) == (sum(n for _, n in rows), len(rows))
+
+
+@pytest.mark.parametrize("kind", ["parquet", "jsonl", "xlsx"])
+def test_the_decimal_option_leaves_typed_numbers_as_they_are(tmp_path, kind):
+    path, rows = tmp_path / f"mixed.{kind}", [(1.234, "1.000,5", 45322.5), (2.5, "2,5", 45323.0)]
+    names = ("typed", "written", "date")
+    if kind == "parquet":
+        values = ", ".join(map(str, rows))
+        duckdb.sql(f"FROM (VALUES {values}) t({', '.join(names)})").write_parquet(str(path))
+    elif kind == "jsonl":
+        path.write_text("\n".join(json.dumps(dict(zip(names, row, strict=True))) for row in rows))
+    else:
+        book = openpyxl.Workbook()
+        for row in (names, *rows):
+            book.active.append(row)
+        book.save(path)
+    assert opened(path, decimal=",").find_rows()["found"] == [
+        {"typed": 1.234, "written": 1000.5, "date": "2024-01-31 12:00:00"},
+        {"typed": 2.5, "written": 2.5, "date": "2024-02-01"},
+    ]
+
+
+def test_a_markdown_fence_is_dropped_round_a_table_and_kept_in_a_cell(tmp_path):
+    found = saved(tmp_path, '```csv\ntext,n\n"Run:\n```sh\nls\n```",1\n```\n').find_rows()
+    assert found == {"found": [{"text": "Run:\n```sh\nls\n```", "n": 1}], "total_rows": 1}
+
+
+def test_september_may_have_four_letters(tmp_path):
+    table = saved(tmp_path, 'day,n\n5 Sept 2024,1\n"Sept. 6, 2024",2\n7 September 2024,4\n1 Oct 2024,8\n')
+    assert table.breakdown("n", "sum", where(("day", "=", "2024-09")))["value"] == 7
+
+
+def test_a_word_for_keep_totals_is_not_taken_as_true(tmp_path):
+    with pytest.raises(UsageError, match="keep_totals option is 'False'; pass true or false"):
+        saved(tmp_path, CLEAN, keep_totals="False")

@@ -34,6 +34,8 @@ def _round(number: Decimal, places: Decimal = Decimal(0)) -> Decimal:
 
 
 def _log(number: Decimal, base: Decimal | None = None) -> Decimal:
+    if base == 0:  # Its logarithm is infinite, and dividing by that would give 0.
+        raise decimal.InvalidOperation
     return number.ln() if base is None else number.ln() / base.ln()
 
 
@@ -72,7 +74,11 @@ _FUNCTIONS: dict[str, Callable[..., Decimal]] = {
     "sqrt": lambda number: number.sqrt(),
     "sum": lambda *numbers: sum(numbers, Decimal(0)),
 }
-_CONSTANTS = {"e": Decimal(1).exp(_WORKING), "pi": Decimal("3.14159265358979323846264338327950288")}
+_PI = Decimal(
+    "3.14159265358979323846264338327950288419716939937510582097494"
+    "459230781640628620899862803482534211706798214808651328230664"
+)
+_CONSTANTS = {"e": Decimal(1).exp(_WORKING), "pi": _PI}
 
 
 @tool(effect="pure")
@@ -109,7 +115,7 @@ def _tidy(expression: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_SPELLINGS).split()).rstrip("= ")
     if "#" in text:  # Python would drop the rest as a comment.
         raise ToolError(f"# is not arithmetic; {_FORM}.")
-    if re.search(r"\d%(?! ?[\d(])|% ?(of|$)", text):
+    if re.search(r"\d%(?! ?[\d(])|% ?(of|$|\+|- )", text):
         raise ToolError("% gives a remainder; write a percentage as a fraction, such as 0.15 for 15%.")
     if (grouped := _GROUPED.search(text)) and re.search(r"\w ?\(", text):
         raise ToolError(

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from earnest.core.errors import ToolError, require
+from earnest.core.errors import require
 from earnest.tools._tables.columns import Column
 from earnest.tools._tables.selection import Selection, plain
 
@@ -66,8 +66,6 @@ def t_test(selection: Selection, column: Column, other: Column) -> dict[str, Any
 
 def _fit(selection: Selection, column: Column, other: Column) -> tuple[int, float, float]:
     """The number of complete pairs, Pearson's r, and the least-squares slope."""
-    if column is other:
-        raise ToolError(f"column and other are both {column.name}; pick two different columns.")
     selection.account(column)
     selection.account(other)
     x = f"epoch({other.value}) / 86400" if other.kind == "date" else other.value

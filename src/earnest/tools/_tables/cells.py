@@ -56,9 +56,11 @@ def kind_of(cell: str) -> str:
     return "date" if is_date(cell) else "number" if is_number(cell) else "text"
 
 
-def as_cell(value: Any) -> str:
-    """A typed value from JSON or a workbook, as text that reads back as that value."""
+def as_cell(value: Any, mark: str) -> str:
+    """A typed value from JSON or a workbook, as text that reads back as that value with this decimal mark."""
     if value is None or isinstance(value, str | date | time | timedelta):
         return "" if value is None else str(value)
     text = json.dumps(value, ensure_ascii=False)
-    return text + "0" if re.fullmatch(r"-?\d{1,3}\.\d{3}", text) else text  # 1.234 could be thousands.
+    if re.fullmatch(r"-?\d{1,3}\.\d{3}", text):  # 1.234 could be thousands.
+        text += "0"
+    return text.replace(".", mark) if isinstance(value, float) else text

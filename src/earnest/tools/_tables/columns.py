@@ -157,7 +157,8 @@ def _date_sql(cell: str, days: list[str]) -> str:
         formats = ", ".join(
             f"'{text}'" for text in (*(day + time for time in _TIMES for day in days), *months)
         )
-        return rf"try_strptime(regexp_replace({cell}, '[-/., ]+', ' ', 'g'), [{formats}])"
+        spaced = f"regexp_replace({cell}, '[-/., ]+', ' ', 'g')"
+        return f"try_strptime(regexp_replace({spaced}, '(?i)sept ', 'Sep '), [{formats}])"
 
     # DuckDB takes a year of any length, so the patterns ask for four digits, or for two in third place.
     iso = r"[1-9]\d{3}-\d\d-\d\d"
@@ -187,9 +188,10 @@ def _coded_dates(name: str, cell: str, cells: list[str]) -> Column | None:
     numbers = [text for text in cells if kind_of(text) == "number"]
     if all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", text) for text in numbers):
         return Column(name, cell, "date", f"try_strptime({cell}, '%Y%m%d')")
-    serial = r"[2-5]\d{4}(\.\d+)?"
+    serial = r"[2-5]\d{4}([.,]\d+)?"
     if all(re.fullmatch(serial, text) for text in numbers):
-        moment = f"TIMESTAMP '1899-12-30' + to_seconds(round(try_cast({cell} AS DOUBLE) * 86400))"
+        days = f"try_cast(replace({cell}, ',', '.') AS DOUBLE)"
+        moment = f"TIMESTAMP '1899-12-30' + to_seconds(round({days} * 86400))"
         reading = f"CASE WHEN regexp_full_match({cell}, '{serial}') THEN {moment} END"
         return Column(name, cell, "date", reading, note=f"{name} was read as spreadsheet day numbers.")
     return None

@@ -31,6 +31,7 @@ def check(options: Options) -> None:
         "decimal": (options.get("decimal", ".") in (".", ","), "'.' or ','"),
         "dates": (options.get("dates", "dmy") in ("dmy", "mdy", "ymd"), "'dmy', 'mdy' or 'ymd'"),
         "header": (type(header) is int and header >= 0, "the header's line number, or 0 for none"),
+        "keep_totals": (options.get("keep_totals", False) in (True, False), "true or false"),
     }
     for name, (valid, wanted) in rules.items():
         if not valid:

@@ -88,12 +88,12 @@ class Table:
 
     def _load(self, path: Path, sheet: str | None, options: Options, notes: Notes) -> tuple[list[str], str]:
         """The column names, and the decimal mark that is usual in such a file."""
+        mark = options.get("decimal", ".")
         if sheet is not None:
-            return self._store(
-                *layout.split(workbook.sheet_rows(path, sheet), options, notes, ragged=True)
-            ), ""
+            rows = workbook.sheet_rows(path, sheet, mark)
+            return self._store(*layout.split(rows, options, notes, ragged=True)), ""
         if format_of(path) == "parquet":
-            return self._copy_parquet(path), "."
+            return self._copy_parquet(path, mark), "."
         start = text.head(path, options)
         if text.is_json(start):
             rows = text.json_rows(path, options, notes)
@@ -120,15 +120,20 @@ class Table:
         staged.unlink()
         return names
 
-    def _copy_parquet(self, path: Path) -> list[str]:
+    def _copy_parquet(self, path: Path, mark: str) -> list[str]:
         source, values = "read_parquet(?, hive_partitioning = false)", [glob.escape(str(path))]
-        header = [field[0] for field in self._database.execute(f"FROM {source} LIMIT 0", values).description]
-        cells = (f"nullif(trim(nfc_normalize(#{n + 1}::VARCHAR)), '') AS c{n}" for n in range(len(header)))
+        fields = self._database.execute(f"FROM {source} LIMIT 0", values).description
+        cells = []
+        for place, (_, kind, *_) in enumerate(fields):
+            cell = f"nullif(trim(nfc_normalize(#{place + 1}::VARCHAR)), '')"
+            if mark == "," and kind.id in ("float", "double", "decimal"):
+                cell = f"replace({cell}, '.', ',')"
+            cells.append(f"{cell} AS c{place}")
         self._database.execute(
             f"CREATE TABLE data AS SELECT row_number() OVER () AS line, {', '.join(cells)} FROM {source}",
             values,
         )
-        return layout.names_of(header)
+        return layout.names_of([name for name, *_ in fields])
 
     def _sample(self, width: int) -> list[list[str]]:
         """Each column's cells from all over the table. A sparse column is sampled by itself."""

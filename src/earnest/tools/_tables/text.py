@@ -29,7 +29,6 @@ _PASS_ENCODING = "pass its encoding, such as encoding='cp1251' or 'shift_jis', o
 
 
 def lines(path: Path, options: Options, notes: Notes) -> Iterator[str]:
-    """The decoded lines. A Markdown fence counts as a blank one."""
     encoding = options.get("encoding") or _encoding(path)
     errors = "surrogateescape" if encoding == "utf-8-sig" and "encoding" not in options else "strict"
     with path.open(encoding=encoding, errors=errors) as file:
@@ -41,7 +40,7 @@ def lines(path: Path, options: Options, notes: Notes) -> Iterator[str]:
                     line = line.lstrip("\ufeff")
                     if _UNDECODED.search(line):
                         line = _western(line, number, notes)
-                yield "\n" if line.startswith("```") else line
+                yield line
         except UnicodeError as error:
             raise Unreadable(f"it is not {encoding} text; {_PASS_ENCODING}") from error
 
@@ -69,8 +68,13 @@ def _western(line: str, number: int, notes: Notes) -> str:
     return raw.decode("cp1252")
 
 
+def _is_blank(line: str) -> bool:
+    """A Markdown fence round the table counts as blank."""
+    return not line.strip() or line.startswith("```")
+
+
 def head(path: Path, options: Options) -> list[str]:
-    filled = (line.strip(" \n") for line in lines(path, options, Notes()) if line.strip())
+    filled = (line.strip(" \n") for line in lines(path, options, Notes()) if not _is_blank(line))
     return list(islice(filled, 100))
 
 
@@ -115,7 +119,8 @@ def delimited(source: Iterator[str], separator: str) -> Iterator[Row]:
             if reader.line_num > number or latest.count('"') % 2:
                 raise Unreadable(f"a quote on line {number} is not closed; close or remove it") from error
             cells = next(csv.reader([latest], delimiter=separator, skipinitialspace=True))
-        if not (number == 1 and re.match('"?sep=', latest)):
+        is_blank = reader.line_num == number and _is_blank(latest)
+        if not is_blank and not (number == 1 and re.match('"?sep=', latest)):
             yield number, cells
 
 
@@ -131,17 +136,17 @@ def json_rows(path: Path, options: Options, notes: Notes) -> Iterator[Row]:
         raise Unreadable("it holds no JSON records; write one object a line, or one array of objects")
     yield 0, list(keys)
     for number, record in _records(path, options, notes):
-        yield number, [as_cell(record.get(key)) for key in keys]
+        yield number, [as_cell(record.get(key), options.get("decimal", ".")) for key in keys]
 
 
 def _records(path: Path, options: Options, notes: Notes) -> Iterator[tuple[int, dict[str, Any]]]:
-    source = lines(path, options, notes)
+    filled = (pair for pair in enumerate(lines(path, options, notes), 1) if not _is_blank(pair[1]))
     first = head(path, options)[0]
     if first.startswith("[") or first == "{":
-        whole = _parsed("".join(source))
+        whole = _parsed("".join(line for _, line in filled))
         items: Iterator[tuple[int, Any]] = enumerate(whole if isinstance(whole, list) else [], 1)
     else:
-        items = ((number, _parsed(line)) for number, line in enumerate(source, 1) if line.strip())
+        items = ((number, _parsed(line)) for number, line in filled)
     for number, item in items:
         if isinstance(item, dict):
             yield number, dict(_flattened(item))

@@ -20,21 +20,21 @@ def sheet_names(path: Path, wanted: str | None) -> list[str]:
         filled = [sheet.title for sheet in visible if _has_two_rows(sheet)]
     if wanted is None:
         return filled or titles[:1]
-    if wanted not in titles:
-        raise Unreadable(f"it has no sheet {wanted!r}; use {choices(str(wanted), titles)}")
+    if (wanted := str(wanted)) not in titles:  # The command line reads sheet=2024 as a number.
+        raise Unreadable(f"it has no sheet {wanted!r}; use {choices(wanted, titles)}")
     return [wanted]
 
 
-def sheet_rows(path: Path, name: str) -> Iterator[Row]:
+def sheet_rows(path: Path, name: str, mark: str) -> Iterator[Row]:
     with _opened(path, saved_values=True) as saved, _opened(path, saved_values=False) as written:
         for number, pair in enumerate(zip(_rows(saved[name]), _rows(written[name]), strict=True), 1):
-            yield number, [_cell(*cells) for cells in zip(*pair, strict=True)]
+            yield number, [_cell(value, formula, mark) for value, formula in zip(*pair, strict=True)]
 
 
-def _cell(saved: Any, written: Any) -> str:
+def _cell(saved: Any, written: Any, mark: str) -> str:
     if saved.value is None and saved.data_type == "n" and written.data_type == "f":
         return "#FORMULA WITH NO SAVED VALUE"
-    return as_cell(saved.value)
+    return as_cell(saved.value, mark)
 
 
 def _rows(sheet: Any) -> Any:
