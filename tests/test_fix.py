@@ -167,3 +167,9 @@ def test_with_no_sandbox_fix_needs_consent(project, monkeypatch):
 def test_undo_names_a_run_that_it_does_not_know(project):
     done = earnest("undo", "../nope")
     assert done.exit_code == 2 and "No edits of run ../nope" in done.stderr
+
+
+def test_undo_says_which_files_it_removed(project):
+    with serving(FIX, ("write_file", {"path": "notes.txt", "content": "x"})) as server:
+        run_id = json.loads(fix(server, GREP, "--json").stdout)["run_id"]
+    assert earnest("undo", run_id).stdout == f"removed {project}/notes.txt\nrestored {project}/rates.py\n"

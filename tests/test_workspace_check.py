@@ -73,6 +73,29 @@ def test_files_can_be_protected_and_freed_by_glob(root, hands):
     assert "rates.py" in verdict(checking(root, allow_test_changes=["test_new*"], protect=["./rates.*"]))
 
 
+@pytest.mark.parametrize("glob", ["**/gold/**/*.txt", "gold/**", "g*d", "{root}/gold", "gold/"])
+def test_a_glob_protects_what_it_would_name_in_a_shell(root, hands, glob):
+    fill(root, {"gold/a.txt": "1"})
+    hands.run_command("echo 'TAX = 0.25' > rates.py; echo 2 > gold/a.txt")
+    assert "but these did: gold/a.txt." in verdict(checking(root, protect=[glob.format(root=root)]))
+
+
+def test_a_glob_that_could_protect_nothing_is_refused(root):
+    with pytest.raises(UsageError, match="outside the workspace"):
+        checking(root, protect=["../gold/*"])
+
+
+@pytest.mark.parametrize("by_command", [False, True])
+def test_undo_removes_the_folders_that_the_run_made_and_no_others(root, hands, by_command):
+    (root / "logs").mkdir()
+    if by_command:
+        hands.run_command("mkdir logs/new; echo > logs/new/a.txt")
+    else:
+        hands.write_file("logs/new/a.txt", "")
+    assert checking(root).undo("run").restored == ["logs/new/a.txt"]
+    assert list((root / "logs").iterdir()) == []
+
+
 def test_the_script_that_the_command_names_is_protected(root, hands):
     fill(root, {"judge.sh": GREP})
     hands.write_file("judge.sh", "exit 0")

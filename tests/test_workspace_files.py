@@ -216,3 +216,24 @@ def test_writes_keep_the_mode_and_make_folders(root, hands):
         "frozen.txt": b"x",
         "new/deep/a.txt": b"text",
     }
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"),
+    [
+        ("src/**/*.py", "src/a.py src/x/y/b.py"),
+        ("src/**", "src/a.py src/x/c.md src/x/y/b.py"),
+        ("**/x/*", "src/x/c.md"),
+        ("./*.md", "src/x/c.md"),
+        (".", "top.py src/a.py src/x/c.md src/x/y/b.py"),
+    ],
+)
+def test_two_stars_stand_for_any_number_of_folders(root, hands, pattern, names):
+    fill(root, dict.fromkeys(["top.py", "src/a.py", "src/x/c.md", "src/x/y/b.py"], ""))
+    assert hands.list_files(pattern=pattern).splitlines()[1:] == names.split()
+
+
+@pytest.mark.parametrize("env", [["CI"], {"CI": 1}])
+def test_variables_must_be_named_texts(root, env):
+    with pytest.raises(UsageError, match="mapping of names to texts"):
+        workspace(root, env=env)

@@ -35,7 +35,7 @@ def command(task: str | None, as_json: bool, **flags: Any) -> None:
     limits, run_id = take_limits(flags), secrets.token_hex(6)
     flags |= {"run_id": run_id, "check_unsandboxed": _may_check_unsandboxed(flags)}
     launch, check = Launch(flags, builder="fix:build"), _check(flags)
-    agent = launch.build()
+    agent = build(launch, check)
     say(f"Running {check.command}", dim=True)
     if not (failure := check.begin(run_id, flags["scope"])):
         detail = "The check already passes, so there is nothing to fix."
@@ -47,9 +47,9 @@ def command(task: str | None, as_json: bool, **flags: Any) -> None:
     finish(conduct(agent, session, yes=flags["yes"]), flags, as_json=as_json)
 
 
-def build(launch: Launch) -> Agent:
+def build(launch: Launch, check: CommandCheck | None = None) -> Agent:
     """The agent of a fix. `earnest resume` calls this too, so either command ends with the diff."""
-    flags, check = launch.flags, _check(launch.flags)
+    flags, check = launch.flags, check or _check(launch.flags)
     if context := click.get_current_context(silent=True):
         context.call_on_close(lambda: _show_edits(check, flags, as_json=context.params.get("as_json", False)))
     unasked = bool(flags.get("yes") or flags.get("allow_unsandboxed"))

@@ -1,5 +1,6 @@
 """`earnest undo`."""
 
+import os
 import sys
 
 import click
@@ -23,7 +24,8 @@ def command(run_id: str, scope: str | None) -> None:
             raise UsageError(f"Run {run_id} worked in {history.root}; put that folder back.")
         undone = history.undo()
         for name in undone.restored:
-            say(f"restored {history.root / name}", err=False)
+            path = history.root / name
+            say(f"{'restored' if os.path.lexists(path) else 'removed'} {path}", err=False)
         for name, why in undone.kept.items():
             say(f"kept {history.root / name}, as {why}", "yellow", err=False)
         if not undone.restored and not undone.kept:

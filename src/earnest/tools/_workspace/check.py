@@ -48,8 +48,8 @@ class CommandCheck:
                 f"The check would run a model's code unconfined, as {self._sandbox.problem}; "
                 "mend that, or pass allow_unsandboxed=True."
             )
-        self._protected = [*_globs(protect), *tampering.named_in(command, self.root)]
-        self._allowed = _globs(allow_test_changes)
+        self._protected = [*_globs(protect, self.root), *tampering.named_in(command, self.root)]
+        self._allowed = _globs(allow_test_changes, self.root)
         # Stands in for the baseline of a run that changes files with other tools than the workspace's.
         self._when_made = states.survey(self.root)
 
@@ -111,8 +111,7 @@ class CommandCheck:
         names = [
             name
             for name in tampering.altered(before, states.survey(self.root, before), self._protected)
-            if name not in history.notes[self.command]["outputs"]
-            and not tampering.matches(name, self._allowed)
+            if name not in history.notes[self.command]["outputs"] and not tree.matches(name, self._allowed)
         ]
         if not names:
             return None
@@ -137,7 +136,7 @@ class CommandCheck:
             copy = Path(scratch).resolve() / self.root.name
             with suppress(shutil.Error):  # Sockets and unreadable files are left out.
                 shutil.copytree(self.root, copy, symlinks=True, ignore=lambda *_: tree.VERSION_CONTROL)
-            History(copy, Path(scratch, ".history"), changes=history.changes).undo()
+            History(copy, Path(scratch, ".history"), changes=history.changes, folders=history.folders).undo()
             self._first_run(history, stop, copy)
 
     def _first_counts(self, history: History) -> runners.Counts | None:
@@ -145,7 +144,13 @@ class CommandCheck:
         return runners.Counts(*stored) if stored else None
 
 
-def _globs(given: bool | Iterable[str]) -> list[str]:
+def _globs(given: bool | Iterable[str], root: Path) -> list[str]:
     if isinstance(given, bool):
         return ["*"] if given else []
-    return [os.path.normpath(glob) for glob in ([given] if isinstance(given, str) else given)]
+    globs = []
+    for glob in [given] if isinstance(given, str) else given:
+        whole = os.path.realpath(glob) if os.path.isabs(glob) else root / glob
+        globs.append(os.path.relpath(whole, root))
+        if globs[-1].split("/")[0] == os.pardir:
+            raise UsageError(f"{glob} is outside the workspace {root}; give a glob such as 'golden/*'.")
+    return globs

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from earnest.tools._workspace import states
 from earnest.tools._workspace.states import ABSENT, State, Survey
-from earnest.tools._workspace.tree import data_folder, replace
+from earnest.tools._workspace.tree import data_folder, replace, walk
 
 
 class Change(NamedTuple):
@@ -41,6 +41,8 @@ class History:
     changes: list[Change] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
     """What checks and `earnest fix` need to know again after a resume."""
+    folders: list[str] | None = None
+    """Those that were there before the run's first change, which an undo leaves even if they are empty."""
 
     @classmethod
     def of(cls, root: Path, run_id: str, scope: str | None) -> "History":
@@ -59,7 +61,9 @@ class History:
             None if data[key] is None else {name: State(*state) for name, state in data[key].items()}
             for key in ("baseline", "running")
         )
-        history = cls(Path(data["root"]), file, baseline, running, changes, data["notes"])
+        history = cls(
+            Path(data["root"]), file, baseline, running, changes, data["notes"], data.get("folders")
+        )
         history._settle(certain=False)
         return history
 
@@ -70,6 +74,7 @@ class History:
         """Replace a file. The change is recorded first, so a crash cannot lose it."""
         if self.baseline is None:
             self.baseline = states.survey(self.root)
+        self._note_folders()
         mode = 0o644 if old is None else path.stat().st_mode & 0o7777
         before = ABSENT if old is None else states.keep(old, mode)
         self.changes.append(Change(path.relative_to(self.root).as_posix(), before, states.keep(new, mode)))
@@ -88,12 +93,18 @@ class History:
         states.keep_all(self.root, self.running)
         if self.baseline is None:
             self.baseline = self.running
+        self._note_folders()
         self.save()
         try:
             yield
         finally:
             self._settle(certain=True)
             self.save()
+
+    def _note_folders(self) -> None:
+        if self.folders is None:
+            found = (path for path, kind in walk(self.root) if kind == "folder")
+            self.folders = [path.relative_to(self.root).as_posix() for path in found]
 
     def _settle(self, certain: bool) -> None:
         if self.running is not None:
@@ -154,7 +165,7 @@ class History:
     def _drop_new_folders(self, name: str) -> None:
         with suppress(OSError):  # One that is not empty stays.
             for folder in Path(name).parents[:-1]:
-                if not any(known.startswith(f"{folder}/") for known in self.baseline or ()):
+                if folder.as_posix() not in (self.folders or ()):
                     (self.root / folder).rmdir()
 
 

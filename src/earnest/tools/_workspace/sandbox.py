@@ -68,6 +68,8 @@ class Sandbox:
     ) -> None:
         if not isinstance(timeout, int | float) or not timeout > 0:
             raise UsageError(f"The timeout is {timeout!r}; give a number of seconds above zero.")
+        if not isinstance(env, Mapping) or not all(isinstance(v, str | os.PathLike) for v in env.values()):
+            raise UsageError("Give env as a mapping of names to texts, such as {'CI': '1'}.")
         self._root, self._timeout = root, timeout
         self._env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
         active = [f"{prefix}/bin"] if (prefix := os.environ.get("VIRTUAL_ENV")) else []

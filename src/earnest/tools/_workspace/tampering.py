@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 from earnest.tools._workspace.runners import Counts
 from earnest.tools._workspace.states import ABSENT, Survey, differing
 from earnest.tools._workspace.text import counted
+from earnest.tools._workspace.tree import matches
 
 RUNS_TESTS = re.compile(r"\bpytest(\s|$)|\bnode\b.* --test(\s|$)")
 _JUDGE = re.compile(r"(tests?|checks?|verify|expected)(?![a-z])[^/]*$|\.(ba)?sh$")
@@ -34,10 +34,6 @@ def is_protected(name: str, patterns: Iterable[str] = ()) -> bool:
         or _RUNNER.fullmatch(name)
         or matches(name, patterns)
     )
-
-
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatch(name, glob) or name.startswith(f"{glob.rstrip('/')}/") for glob in patterns)
 
 
 def named_in(command: str, root: Path) -> list[str]:

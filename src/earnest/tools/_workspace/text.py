@@ -51,9 +51,9 @@ class Text:
         return lines if lines[-1] else lines[:-1]
 
     def rewritten(self, text: str) -> bytes:
-        """Other text in this one's encoding, and with its line ending if it has only one kind."""
-        endings = set(NEWLINE.findall(self.text))
-        return self._encode(NEWLINE.sub(endings.pop(), text) if endings == {"\r\n"} else text)
+        """Other text in this one's encoding, and with CRLF endings if it has no others."""
+        is_crlf = set(NEWLINE.findall(self.text)) == {"\r\n"}
+        return self._encode(NEWLINE.sub("\r\n", text) if is_crlf else text)
 
     def edited(self, old: str, new: str) -> tuple[bytes, int]:
         """The content with the one occurrence of `old` replaced, and the line where that is."""

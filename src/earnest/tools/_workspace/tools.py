@@ -89,8 +89,8 @@ class _Files:
 
     def list_files(self, path: str = ".", pattern: str = "*") -> str:
         """List the files under a folder whose names match a glob."""
-        glob = pattern.replace("**/", "") or "*"
-        names = [self._name(file) for file in self._under(path) if file.match(glob)]
+        glob = os.path.normpath(pattern).removeprefix(f"{self.root}/").removeprefix("**/")
+        names = [name for name in map(self._name, self._under(path)) if glob == "." or _fits(name, glob)]
         return _summary(counted(len(names), "file"), names[:MAX_LISTED], len(names), "path or pattern")
 
     def search_code(self, text: str, path: str = ".") -> str:
@@ -164,6 +164,13 @@ class _Files:
 
     def _name(self, file: Path) -> str:
         return file.relative_to(self.root).as_posix()
+
+
+def _fits(name: str, glob: str) -> bool:
+    """Whether the end of a path matches a glob. `Path.match` alone takes `**` for one folder."""
+    if "**" not in glob:
+        return Path(name).match(glob)
+    return Path(name).match(Path(glob).name) and tree.matches(name, [f"**/{glob}"])
 
 
 def _text(content: bytes, name: str) -> Text:

@@ -4,8 +4,9 @@ import glob
 import os
 import stat
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Literal
 
@@ -18,7 +19,7 @@ VERSION_CONTROL = {".git", ".hg", ".svn", ".jj"}
 CACHES = {"__pycache__", ".cache", ".vite", ".vite-temp", ".hypothesis", ".tox", ".nox"}
 CACHES |= {".mypy_cache", ".pytest_cache", ".ruff_cache"}
 
-Kind = Literal["file", "private", "cache", "packages"]
+Kind = Literal["file", "folder", "private", "cache", "packages"]
 
 
 def data_folder() -> Path:
@@ -49,7 +50,7 @@ def locate(root: Path, path: str) -> Path:
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, Kind]]:
-    """Every file and link, and each folder that is not the project's own work. No link is followed."""
+    """Every file, link and folder. Only the project's own folders are entered, and no link is followed."""
     waiting, data = [folder], data_folder()
     while waiting:
         try:
@@ -67,7 +68,19 @@ def walk(folder: Path) -> Iterator[tuple[Path, Kind]]:
             elif entry.name == "node_modules" or os.path.lexists(path / "pyvenv.cfg"):
                 yield path, "packages"
             else:
+                yield path, "folder"
                 waiting.append(path)
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Whether a glob covers a path or a folder that it is in. `*` crosses folders, and `**/` may be none."""
+    # With every slash doubled, `/*/` covers any number of folders, or none.
+    path = f"/{name}/".replace("/", "//")
+    return any(
+        f"{name}/".startswith(f"{pattern}/")  # A real name may hold brackets.
+        or fnmatch(path, f"/{pattern}/".replace("/", "//").replace("//**//", "/*/") + "*")
+        for pattern in patterns
+    )
 
 
 def installed(packages: Path) -> Iterator[tuple[Path, os.stat_result]]:
