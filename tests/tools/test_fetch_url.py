@@ -68,6 +68,7 @@ def test_text_that_is_not_html_is_left_as_it_is(site):
         ("Größe".encode("utf-16"), "text/plain", "Größe"),
         ("Größe".encode(), "text/plain; charset=iso-8859-1", "Größe"),
         ("5 € Größe".encode("cp1252"), "text/plain; charset=nonsense", "5 € Größe"),
+        ("5 € Größe".encode("cp1252"), "text/plain; charset=ISO-8859-1", "5 € Größe"),
         ("un café".encode("cp1252"), "text/plain", "un café"),
         ("値段は".encode() + b"\xff.", "text/plain", "値段は\ufffd."),
     ],
@@ -162,3 +163,7 @@ def self_signed(host):
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     return secret + builder.sign(key, hashes.SHA256()).public_bytes(pem)
+
+
+def test_an_anchor_that_leads_nowhere_is_no_link(site):
+    assert fetch(site.page("/", '<a name="top">Tea</a>'), links=True)["text"] == "Tea"

@@ -36,7 +36,9 @@ def decode(data: bytes, charset: str | None = None) -> str | None:
     for label in filter(None, (charset, declared[1].decode() if declared else None)):
         with suppress(LookupError, ValueError):
             if b"a".decode(label) == "a":  # Python has codecs that are not character sets.
-                return data.decode(label, "replace")
+                # As in browsers, these two stand for Windows-1252, which adds € and curly quotes.
+                is_western = codecs.lookup(label).name in ("ascii", "iso8859-1")
+                return data.decode("cp1252" if is_western else label, "replace")
     return data.decode("cp1252", "replace")
 
 
@@ -69,9 +71,9 @@ class _Page(HTMLParser):
             self.parts.append(f"\n\n{'#' * int(tag[1])} " if tag[-1].isdigit() else "\n\n")
         elif tag in _BREAKS:
             self.parts.append(_BREAKS[tag])
-        elif tag == "a" and self._link_base:
+        elif tag == "a" and self._link_base and (target := dict(attrs).get("href")):
             with suppress(ValueError):
-                self._link = urljoin(self._link_base, dict(attrs).get("href"))
+                self._link = urljoin(self._link_base, target)
         if tag in ("pre", "title") and not self._unseen:
             self._mode = tag
 
