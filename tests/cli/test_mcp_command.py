@@ -144,6 +144,18 @@ def test_a_cancelled_request_stops_its_run_once_the_write_has_ended(talk, tmp_pa
     assert [effect.result for effect in result.effects] == ["saved"]
 
 
+def test_a_client_that_leaves_does_not_cut_off_a_write(talk, tmp_path, store):
+    async def conversation(client):
+        request = asyncio.ensure_future(client.call_tool("run", {"task": "slow"}))
+        while not (tmp_path / "began").exists() and not request.done():
+            await asyncio.sleep(0.01)
+        request.cancel()
+
+    talk(conversation)
+    result = Journal(store).get(Journal(store).runs()[0].run_id)
+    assert (result.reason, [effect.result for effect in result.effects]) == ("cancelled", ["saved"])
+
+
 def test_a_name_that_clients_would_refuse_is_a_usage_error():
     done = CliRunner().invoke(main, ["mcp", "--name", "ask the shop"])
     assert done.exit_code == 2 and "Give --name" in done.stderr

@@ -88,7 +88,7 @@ async def _with_progress(work: Coroutine[Any, Any, Result], ctx: Any) -> Result:
     finally:
         import anyio
 
-        # The SDK cancels again at every await, and a run that is cancelled twice does not wait for a write.
+        # The SDK cancels again at every await, so with no shield the server could exit in mid-write.
         with anyio.CancelScope(shield=True):
             task.cancel()
             await asyncio.wait([task])
