@@ -236,8 +236,8 @@ def test_a_report_on_a_symbol_of_the_critics_choosing_is_not_ok(report):
 @pytest.mark.parametrize("column", ["open", "volume"])
 def test_a_report_on_figures_that_are_not_closing_prices_is_not_ok(report, column):
     result = report(Feed(BROKEN_FEEDS["renamed"]), command("retry", arguments={"column": column}))
-    assert (result.status, result.reason) == ("unverified", "check_failed")
-    assert column in result.detail
+    assert (result.status, result.reason, result.effects) == ("stopped", "stuck", [])
+    assert "not the closing price" in result.detail
 
 
 @pytest.mark.parametrize(

@@ -228,7 +228,7 @@ def test_a_template_without_tools_gets_json_mode_on_one_line():
     }
     reply = asyncio.run(model.complete(ask("Write indented JSON.", schema=schema)))
     assert reply.text == json.dumps({"n": json.loads(reply.text)["n"]})
-    assert (model.tool_mode, model.writes_thoughts) == ("json", False)
+    assert (model.tool_mode, model.is_small) == ("json", True)
     assert (model.context, model.max_output) == (8192, 512)
     with pytest.raises(UsageError, match="no tool calls"):
         asyncio.run(connect(TINY, tool_mode="native").prepare())

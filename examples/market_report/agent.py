@@ -28,8 +28,6 @@ def matches_the_feed(report: str, ctx: Context[Desk]) -> bool | str:
     answered = str(last["ask_user"].result) if "ask_user" in last else ""
     if symbol != ctx.inputs["symbol"] and not re.search(rf"(?<!\w){re.escape(symbol)}(?!\w)", answered):
         return f"The report is on {symbol}, which the user did not ask for."
-    if re.search("open|high|low|volume", column, re.IGNORECASE):
-        return f"The report is on the column {column}, which does not hold closing prices."
     prices = clean_prices(fetch_prices(ctx, symbol), column)
     return report == markdown(prices, run_tests(prices)) or "The report's figures are not the feed's."
 

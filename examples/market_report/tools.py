@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -45,6 +46,8 @@ def clean_prices(table: Table, column: str) -> Prices:
     columns = list(table.rows[0])
     if column not in columns:
         raise ToolError(f"That column does not exist. The columns are: {', '.join(columns)}.")
+    if re.search("open|high|low|volume", column, re.IGNORECASE):
+        raise ToolError(f"That column is not the closing price. The columns are: {', '.join(columns)}.")
     dates = max(columns, key=lambda name: sum(_date(row[name]) is not None for row in table.rows))
     pairs = [(_date(row[dates]), _price(row[column])) for row in table.rows]
     closes = dict(sorted((day, price) for day, price in pairs if day and price))

@@ -8,16 +8,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from earnest.core.errors import UsageError, choices
+from earnest.core.errors import UsageError, choices, no_such_run
 from earnest.core.events import Decided, Ended, Event
-from earnest.core.outcome import result_of, stopped
-from earnest.core.result import Reason, Result, Status
+from earnest.core.outcome import cancelled, result_of
+from earnest.core.result import Result, Status
 from earnest.core.state import State
 from earnest.core.store import Lease, RunKey, RunSummary
 from earnest.core.values import to_json
 from earnest.stores import open_store
 from earnest.writer import Writer, read_events
 
+STATUSES = (*(status.value for status in Status), "running", "crashed")
 _NOTHING: Any = object()
 _POLL_SECONDS = 0.1
 _HANDOVER_SECONDS = 3.0
@@ -48,6 +49,8 @@ class Journal:
         limit: int = 50,
     ) -> list[RunSummary]:
         """One scope's runs, newest first. `before` is a Unix time, for paging."""
+        if status and status not in STATUSES:
+            raise UsageError(f"There is no status {status}; use one of {choices(status, STATUSES)}.")
         return self._store.runs(
             scope or "", status=status, search=search, conversation=conversation, before=before, limit=limit
         )
@@ -136,9 +139,7 @@ class Journal:
             with self._writing(run_id, scope) as writer:
                 ended: Ended | None = writer.state.ended
                 if not ended or ended.status is Status.PAUSED:
-                    writer.record(
-                        stopped(writer.state, Reason.CANCELLED, "It was cancelled; resume it to go on.")
-                    )
+                    writer.record(cancelled(writer.state))
 
     def delete(self, run_id: str, *, scope: str | None = None) -> None:
         """Remove a run and all that it stored. A live run must be cancelled first."""
@@ -147,7 +148,7 @@ class Journal:
 
     def _key(self, run_id: str, scope: str | None) -> RunKey:
         if not self._store.summary(key := RunKey(scope or "", run_id)):
-            raise UsageError(f"There is no run {run_id} in this store and scope; `earnest runs` lists them.")
+            raise no_such_run(run_id)
         return key
 
     @contextmanager

@@ -144,7 +144,7 @@ def _changed_tools(run_id: str, state: State, settings: Settings) -> list[str]:
     return changed
 
 
-def resumption(run_id: str, state: State, settings: Settings, limits: Limits) -> list[Event]:
+def resumption(run_id: str, state: State, settings: Settings, job: Job, limits: Limits) -> list[Event]:
     changed = _changed_tools(run_id, state, settings)
     if state.progress.active or (isinstance(settings.plan, Plan) and state.progress.origin):
         try:
@@ -153,11 +153,8 @@ def resumption(run_id: str, state: State, settings: Settings, limits: Limits) ->
             raise UsageError(
                 f"The plan of run {run_id} no longer fits this agent's tools. {error}"
             ) from error
-    events: list[Event] = [
-        Resumed(
-            limits=limits, tools=None if settings.offers == tuple(state.tools.values()) else settings.offers
-        )
-    ]
+    tools = None if settings.offers == tuple(state.tools.values()) else settings.offers
+    events: list[Event] = [Resumed(limits=limits, tools=tools, batch=job.labels.get(BATCH_LABEL))]
     if changed:
         message = (
             f"Run {run_id} goes on with tools that were added, removed or changed: {', '.join(changed)}."

@@ -1,21 +1,23 @@
 """One process's turn at a run: taking the lease, holding the deadline, and handing back the result."""
 
 import asyncio
+import sys
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 
 from earnest import opening
 from earnest.conversation import earlier_turns
-from earnest.core.errors import UsageError
+from earnest.core.errors import UsageError, no_such_run
 from earnest.core.events import EarlierTurn, Ended, Started
 from earnest.core.limits import Limits
-from earnest.core.outcome import over_limit, result_of, stopped
+from earnest.core.outcome import cancelled, over_limit, result_of, stopped
 from earnest.core.result import Reason, Result
 from earnest.core.secrets import Redactor
 from earnest.core.settings import Settings
 from earnest.core.state import State
 from earnest.core.store import LEASE_SECONDS, Fenced, Lease, RunKey, Store, StoreError
+from earnest.core.values import to_json
 from earnest.loop import drive
 from earnest.memory.learning import learn
 from earnest.opening import Job, MakeDeps
@@ -25,7 +27,6 @@ from earnest.writer import Writer, off_loop, read_events
 
 HEARTBEAT_SECONDS = LEASE_SECONDS / 10
 CONVERSATION_CHARS = 32_000
-CANCELLED = "It was cancelled; resume it to go on."
 
 
 @dataclass
@@ -41,17 +42,18 @@ class Session:
     async def result(self) -> Result:
         """If the caller's task is cancelled, the run is first stopped in good order."""
         work = asyncio.ensure_future(self._hold())
-        cancelled = None
+        interruption = None
         while not work.done():
             try:
-                await asyncio.wait([work])
+                with _shielded() if interruption else nullcontext():
+                    await asyncio.wait([work])
             except asyncio.CancelledError as error:
-                if not cancelled:  # anyio repeats one cancellation at every await.
+                if not interruption:
                     self.control.cancel()
-                cancelled = error
-        if cancelled:
+                interruption = error
+        if interruption:
             work.cancelled() or work.exception()
-            raise cancelled
+            raise interruption
         return work.result()
 
     async def _hold(self) -> Result:
@@ -89,18 +91,20 @@ class Session:
     async def _work(self, lease: Lease, state: State | None) -> Result:
         job, run_id = self.job, self.key.run_id
         if not state and job.task is None:
-            raise UsageError(f"There is no run {run_id} in this store and scope; `earnest runs` lists them.")
+            raise no_such_run(run_id)
         run = Run(self.settings, Writer(self.store, lease, state), self.control, job.deps, job.inputs)
         run.writer.on_event = self.control.on_event or run.writer.on_event
         labels = state.started.labels if state else job.labels
         limits = (state.ledger.limits if state else self.limits).updated(job.limits)
-        opening.check_priced(self.settings, limits, labels)
+        opening.check_priced(self.settings, limits, {**labels, **job.labels})
+        if state and job.task:
+            run.writer.redactor.hide_in(to_json([job.task, job.inputs]))  # So that it can restore them.
         if job.task is None:
             run.inputs = await opening.stored_inputs(run)
         if job.deps is None and self.make_deps:
             run.deps = await opening.made_deps(self.make_deps, self.key.scope or None, labels)
         events = (
-            opening.resumption(run_id, state, self.settings, limits)
+            opening.resumption(run_id, state, self.settings, job, limits)
             if state
             else [opening.started(run, job, limits, await self._earlier_turns())]
         )
@@ -152,7 +156,7 @@ class Session:
         if run.state.ended:
             await run.writer.commit()
         elif control.cancels:
-            await run.emit(stopped(run.state, Reason.CANCELLED, CANCELLED))
+            await run.emit(cancelled(run.state))
         else:
             await run.emit(over_limit(run.state, Reason.TIME))
 
@@ -167,3 +171,8 @@ class Session:
                     "use the type that it was run with, or a new run_id."
                 ) from error
         return result_of(self.key.run_id, state, ended, output)
+
+
+def _shielded() -> AbstractContextManager[object]:
+    """anyio repeats one cancellation at every await, which would make waiting a busy loop."""
+    return sys.modules["anyio"].CancelScope(shield=True) if "anyio" in sys.modules else nullcontext()

@@ -5,7 +5,7 @@ import functools
 import pytest
 
 from earnest import Agent, Limits, Plan, Refine, ToolError, UsageError, tool
-from earnest.testing import ScriptedModel, call, outage
+from earnest.testing import HANG, ScriptedModel, call, faulty, outage
 
 
 def verdict(name, **fields):
@@ -123,3 +123,41 @@ def test_an_error_is_not_taken_for_a_broken_link_by_a_word_in_its_name():
         raise NetworkNotFound
 
     assert Agent(ScriptedModel(call("attach"), "Not done."), [attach]).run("Go.").reason == "failed_call"
+
+
+def test_a_write_is_the_same_write_whether_or_not_its_default_is_spelled_out():
+    paid = []
+    pay = tool(lambda to, usd=5: paid.append(usd), name="pay", effect="write")
+    Agent(ScriptedModel(call("pay", to="ops"), call("pay", to="ops", usd=5), "Paid."), [pay]).run("Pay.")
+    assert paid == [5]
+
+
+def test_a_timeout_that_a_write_rewords_is_still_an_unknown_outcome():
+    @tool(effect="write")
+    def pay() -> None:
+        try:
+            raise TimeoutError
+        except TimeoutError:
+            raise RuntimeError("The payment failed.")  # noqa: B904
+
+    assert Agent(ScriptedModel(call("pay")), [pay]).run("Pay.").reason == "unknown_outcome"
+
+
+def test_a_cut_off_call_does_not_run_again_once_its_tool_is_irreversible():
+    def agent(effect, *faults):
+        return Agent(ScriptedModel(call("send", text="hi")), [faulty(tool(send, effect=effect), *faults)])
+
+    stopped = agent("idempotent", HANG).run("Send.", limits=Limits(seconds=2))
+    assert agent("irreversible").resume(stopped.run_id, limits=Limits(seconds=60)).reason == "unknown_outcome"
+
+
+def test_running_again_with_the_inputs_restores_their_secret():
+    url, used = "postgresql://ops:hunter2hunter2@db/x", []
+    load = tool(lambda url: used.append(url) or "loaded", name="load", effect="irreversible")
+    agent = Agent(
+        ScriptedModel(lambda request: call("load", url=request.messages[0].text.split()[-1]), "Done."), [load]
+    )
+    paused = agent.run("Load.", inputs={"url": url}, run_id="r")
+    agent.journal.decide("r", paused.pending[0].id, allow=True)
+    assert agent.run("Load.", inputs={"url": url}, run_id="r").ok
+    assert used == [url]

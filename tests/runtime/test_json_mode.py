@@ -62,7 +62,7 @@ def test_a_reply_with_no_action_is_never_the_answer(reply):
 
 def test_a_small_model_writes_its_prose_in_a_free_call_that_is_no_step():
     model = ScriptedModel(ACME, call("final_answer"), "It is 41.5.", tool_mode="json")
-    model.writes_thoughts = False
+    model.is_small = True
     ran = run(model=model, limits=Limits(steps=2))
     assert (ran.outcome, ran.result.answer, model.requests[2].schema) == ("answered", "It is 41.5.", None)
 

@@ -48,7 +48,7 @@ def passes(answer):
 def small(*replies):
     """A model that is treated as the embedded one is."""
     model = ScriptedModel(*replies)
-    model.writes_thoughts = False
+    model.is_small = True
     return model
 
 

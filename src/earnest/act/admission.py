@@ -11,7 +11,7 @@ from earnest.calling import call as call_safely
 from earnest.core import builtins
 from earnest.core.errors import ToolError, choices
 from earnest.core.events import Awaiting, Event, Observed, Proposed
-from earnest.core.history import CallState, signature
+from earnest.core.history import CallState
 from earnest.core.plan import script_name
 from earnest.core.tool import REPEATABLE, WRITES, Tool
 from earnest.core.values import as_text, clip
@@ -45,7 +45,7 @@ async def admit(run: Run, call: CallState) -> list[Event]:
         observed = await observation(run, call, tool, decision.result)
         run.values.pop(call.id, None)  # Later steps get it rebuilt as the tool's return type.
         return [observed.model_copy(update={"lossy": False})]
-    if call.in_flight and call.effect not in REPEATABLE and tool.role == "function":
+    if call.in_flight and not {call.effect, tool.effect} <= {*REPEATABLE} and tool.role == "function":
         return [unknown_outcome(call, "the run was interrupted")]
     if call.id in run.admitted:
         # An earlier call of the same turn may have made this write, or found this tool down, since.
@@ -62,7 +62,8 @@ async def admit(run: Run, call: CallState) -> list[Event]:
         return [Awaiting(call=call.id, reason="question", detail=arguments["question"])]
     if refusal := _repeated_write(run, call, tool) or _still_down(run, call):
         return [refusal]
-    if not decision and not call.attempts and await _needs_approval(run, call, tool, arguments):
+    is_cleared = decision or (call.attempts and call.effect == tool.effect)
+    if not is_cleared and await _needs_approval(run, call, tool, arguments):
         return [Awaiting(call=call.id, reason="approval", detail=_approval_text(run, call))]
     run.admitted[call.id] = arguments
     return []
@@ -131,9 +132,10 @@ def _repeated_write(run: Run, call: CallState, tool: Tool) -> Observed | None:
         call.call.by == "model" and was_warned and not state.repeats.warned
     ):
         return None
-    first = next(e for e in state.ledger.effects if signature(e.tool, e.arguments) == call.signature)
+    calls = (other for member in run.writer.state.family() for other in member.calls.values())
+    first = next(other for other in calls if other.succeeded and other.signature == call.signature)
     text = (
-        f"Not run: this same call has already been made, and gave {clip(as_text(first.result), 300)}. "
+        f"Not run: this same call has already been made, and gave {clip(first.shown, 300)}. "
         "Do not repeat it unless the task needs it done twice."
     )
     return Observed(call=call.id, fault="repeat", text=text)

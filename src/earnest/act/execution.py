@@ -7,7 +7,6 @@ from typing import Any
 from earnest.act.admission import unknown_outcome
 from earnest.act.faults import Fault, classify
 from earnest.act.results import observation, read_result
-from earnest.ask.fallback import backoff
 from earnest.calling import call as call_safely
 from earnest.core.errors import ToolError
 from earnest.core.events import Event, Invoked, Observed, Retrying
@@ -15,6 +14,7 @@ from earnest.core.history import CallState
 from earnest.core.result import ToolFault
 from earnest.core.state import State
 from earnest.core.tool import READS, REPEATABLE, WRITES, Tool
+from earnest.core.waiting import backoff
 from earnest.run import Run
 from earnest.writer import off_loop
 

@@ -1,15 +1,13 @@
 """Telling a passing fault from a lasting one, whichever library raised it."""
 
-import math
 import re
-import time
 import traceback
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
 from earnest.core.errors import ToolError
 from earnest.core.values import error_text, head_and_tail, said_by
+from earnest.core.waiting import retry_after
 
 _BROKEN_LINK = re.compile(
     r"(?:Timeout|(?:Timeout|Connect|Connection|Network|RemoteProtocol|ChunkedEncoding)(?:Error|Exception)"
@@ -56,7 +54,8 @@ def classify(error: BaseException) -> Fault:
 def _causes(error: BaseException) -> list[BaseException]:
     found = [error]
     for known in found:
-        inner = (known.__cause__, getattr(known, "reason", None), *getattr(known, "exceptions", ()))
+        handled = None if known.__suppress_context__ else known.__context__
+        inner = (known.__cause__, handled, getattr(known, "reason", None), *getattr(known, "exceptions", ()))
         found += [cause for cause in inner if isinstance(cause, BaseException) and cause not in found]
     return found
 
@@ -71,13 +70,6 @@ def _http_status(error: BaseException) -> int | None:
 
 def _retry_after(error: BaseException) -> float | None:
     headers = getattr(getattr(error, "response", None), "headers", None) or getattr(error, "headers", None)
-    value = headers and hasattr(headers, "get") and (headers.get("Retry-After") or headers.get("retry-after"))
-    if not value:
+    if not (headers and hasattr(headers, "get")):
         return None
-    try:
-        return seconds if math.isfinite(seconds := float(value)) else None
-    except ValueError:
-        try:
-            return parsedate_to_datetime(value).timestamp() - time.time()
-        except ValueError:
-            return None
+    return retry_after(headers.get("Retry-After") or headers.get("retry-after"))

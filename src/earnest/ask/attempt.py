@@ -123,5 +123,5 @@ def _truncation_warning(run: Run, request: Request, asked: Asked, reply: Reply) 
 
 
 async def _charge_batch(run: Run, usd: float | None, *, force: bool = False) -> bool:
-    store, batch = run.writer.store, run.writer.state.started.batch
+    store, batch = run.writer.store, run.state.ledger.batch
     return not (batch and usd) or await off_loop(store, store.spend, batch, usd, force=force)

@@ -1,6 +1,5 @@
 """Which model to try next, and when."""
 
-import random
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from earnest.core.errors import UsageError
 from earnest.core.events import Asked, AskFailed
 from earnest.core.model import Model, ModelError
+from earnest.core.waiting import backoff
 from earnest.run import Run
 
 RETRIES = 3
@@ -78,8 +78,3 @@ def setback(run: Run, choice: Choice, asked: Asked, error: ModelError) -> AskFai
         window=window,
         last=wait is None and choice.is_last,
     )
-
-
-def backoff(first: float, tries: int, at_least: float | None = None) -> float:
-    """Doubling waits with jitter, so that many runs do not come back at the same moment."""
-    return max(at_least or 0.0, min(30.0, first * 2.0 ** min(tries, 16)) * random.uniform(0.75, 1.25))

@@ -82,7 +82,11 @@ def answer(words: tuple[str, ...], is_json: bool, **given: Any) -> None:
 @store_flags
 def cancel(run_id: str, store: str | None, scope: str | None) -> None:
     """Stop RUN, once any write that is under way has ended. It can be resumed."""
-    Journal(store).cancel(run_id, scope=scope)
+    journal = Journal(store)
+    before = journal.get(run_id, scope=scope)
+    journal.cancel(run_id, scope=scope)
+    is_over = before is not None and before.status != "paused"
+    say(f"Run {run_id} had already ended." if is_over else f"Run {run_id} is cancelled.")
 
 
 def _decide(

@@ -26,6 +26,13 @@ from earnest.remembering import Memory
 
 F = TypeVar("F", bound=Callable[..., Any])
 LAUNCH_LABEL = "earnest.launch"
+_OF_THE_MODEL = ("base_url", "tool_mode", "context", "price")
+_NEEDS = {
+    "table_option": ("data",),
+    "trust": ("mcp",),
+    "read_only": ("workspace",),
+    "allow_private": ("fetch", "allow_host"),
+}
 _OWN_TO_A_RUN = ("agent", "store", "scope")
 
 
@@ -135,11 +142,11 @@ class Launch:
     def stored(cls, labels: dict[str, Any], **overrides: Any) -> "Launch | None":
         if not (stored := labels.get(LAUNCH_LABEL)):
             return None
-        return cls(
-            stored["flags"] | {k: v for k, v in overrides.items() if v},
-            stored["builder"],
-            stored["directory"],
-        )
+        flags, given = dict(stored["flags"]), {name: value for name, value in overrides.items() if value}
+        if "model" in given and list(given["model"])[:1] != flags.get("model", [])[:1]:
+            # What described the old model must not be applied, nor its server sent the new one's key.
+            flags = {name: value for name, value in flags.items() if name not in _OF_THE_MODEL}
+        return cls(flags | given, stored["builder"], stored["directory"])
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -159,6 +166,9 @@ class Launch:
     def agent(self, *more_tools: Any, **settings: Any) -> Agent:
         """The agent that the flags describe, with the tools that they give it and no others."""
         get = self.flags.get
+        for flag, needed in _NEEDS.items():
+            if get(flag) and not any(map(get, needed)):
+                raise UsageError(f"--{flag.replace('_', '-')} does nothing by itself; add --{needed[0]}.")
         if reference := get("agent"):
             return self._own_agent(reference)
         rounds = {} if get("rounds") is None else {"rounds": get("rounds")}
@@ -197,7 +207,7 @@ class Launch:
         first = self._model_names()[0]
         if name.partition(":")[0] != first.partition(":")[0]:
             return connect(name)
-        own = ("base_url", "tool_mode", "context", "price") if name == first else ("base_url", "tool_mode")
+        own = _OF_THE_MODEL if name == first else ("base_url", "tool_mode")
         given: dict[str, Any] = {key: self.flags[key] for key in own if self.flags.get(key) is not None}
         if "price" in given:
             given["price"] = tuple(given["price"])

@@ -87,11 +87,13 @@ def command(
 @click.option("--agent", metavar="MODULE:NAME", help="The agent, for a run that was started from Python.")
 @click.option("--model", "-m", multiple=True, help="Go on with another model.")
 @click.option("--base-url", metavar="URL", help="Go on with another server.")
+@click.option("--context", type=int, metavar="TOKENS", help="That model's window.")
+@click.option("--price", type=(float, float), metavar="IN OUT", help="Its dollars per million tokens.")
 @limit_flags
 @store_flags
 @json_flag
 def resume(run_id: str, as_json: bool, **flags: Any) -> None:
-    """Carry on RUN, with the flags that it was started with. Limits are totals for the whole run."""
+    """Carry on RUN, with the flags and limits that it had. New limits are totals for the whole run."""
     limits, where = take_limits(flags), dict(flags)
     started = Journal(flags["store"]).events(run_id, scope=flags["scope"])[0]
     assert isinstance(started, Started)

@@ -11,15 +11,14 @@ from earnest.cli.display import COLOURS, dollars
 from earnest.cli.launch import json_flag, store_flags
 from earnest.cli.terminal import one_line, say
 from earnest.core.errors import UsageError
-from earnest.core.result import Status
-from earnest.journal import Journal
+from earnest.journal import STATUSES, Journal
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _UNFINISHED = ("running", "paused", "crashed")
 
 
 @click.command()
-@click.option("--status", type=click.Choice([*(status.value for status in Status), "running", "crashed"]))
+@click.option("--status", type=click.Choice(STATUSES))
 @click.option("--search", metavar="TEXT", help="Part of a task or an id.")
 @click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
 @click.option("--delete", multiple=True, metavar="RUN", help="Remove this run for good.")

@@ -33,6 +33,10 @@ def require(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def no_such_run(run_id: str) -> UsageError:
+    return UsageError(f"There is no run {run_id} in this store and scope; `earnest runs` lists them.")
+
+
 def choices(wrong: str, valid: Iterable[str]) -> str:
     """List the valid names for an error message, pointing at the likeliest."""
     names = list(valid)

@@ -73,6 +73,8 @@ class Resumed(Event):
     type: Literal["resumed"] = "resumed"
     limits: Limits
     tools: tuple[Offer, ...] | None = None
+    batch: str | None = None
+    """The batch whose cap it now spends from, if it was submitted again."""
 
 
 class Recalled(Event):

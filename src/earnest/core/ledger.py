@@ -31,6 +31,7 @@ class Tally:
 @dataclass
 class Ledger:
     limits: Limits = field(default_factory=Limits)
+    batch: str | None = None
     seq: int = 0
     elapsed: float = 0.0
     steps: int = 0

@@ -113,8 +113,8 @@ class Model(ABC):
     context: int | None = None
     """The window in tokens, where it is known."""
     max_output: int = 4096
-    writes_thoughts: bool = True
-    """Whether a JSON-mode action starts with a `thought`. The smallest models do better without."""
+    is_small: bool = False
+    """It does better with less: no `thought`, a brief tool list, and recipes to fill in, not to read."""
 
     async def prepare(self) -> None:  # noqa: B027
         """Load weights or learn the window. Called before every request, off the run's clock."""

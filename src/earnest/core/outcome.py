@@ -36,6 +36,10 @@ def stopped(state: State, reason: Reason, detail: str) -> Ended:
     )
 
 
+def cancelled(state: State) -> Ended:
+    return stopped(state, Reason.CANCELLED, "It was cancelled; resume it to go on.")
+
+
 def over_limit(state: State, reason: Reason) -> Ended:
     limits = state.ledger.limits
     cap = {

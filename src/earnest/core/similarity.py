@@ -96,7 +96,7 @@ def _model() -> Any:
         if all(known["model"] != EMBEDDING_MODEL for known in embedding.list_supported_models()):
             source = ModelSource(hf=EMBEDDING_MODEL)
             embedding.add_custom_model(EMBEDDING_MODEL, PoolingType.MEAN, True, source, EMBEDDING_SIZE)
-        return embedding(EMBEDDING_MODEL, cache_dir=folder, specific_model_path=folder)
+        return embedding(EMBEDDING_MODEL, cache_dir=folder, specific_model_path=folder, threads=1)
     except Exception as error:
         raise UsageError(
             f"The embedding model {EMBEDDING_MODEL} cannot be loaded ({type(error).__name__}); "

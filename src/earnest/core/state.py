@@ -92,6 +92,14 @@ class State:
         """A person has decided something that the run has yet to act on."""
         return any(call.decision for member in self.family() for call in member.open.values())
 
+    def signature(self, tool: str, arguments: dict[str, Any]) -> str:
+        """The same whether or not a default is spelled out."""
+        fields = self.tools[tool].parameters.get("properties", {}) if tool in self.tools else {}
+        defaults = {
+            name: f["default"] for name, f in fields.items() if isinstance(f, dict) and "default" in f
+        }
+        return signature(tool, defaults | arguments)
+
     def apply(self, event: e.Event) -> None:
         """Fold one event into the root, which hands it to the agent whose it is."""
         self.ledger.seq, self.ledger.elapsed = event.seq, event.elapsed
@@ -109,7 +117,7 @@ class State:
         match event:
             case e.Started():
                 self.tools = {offer.name: offer for offer in event.tools}
-                ledger.limits = event.limits
+                ledger.limits, ledger.batch = event.limits, ledger.batch or event.batch
             case e.Resumed():
                 self._resume(event)
             case e.Asked():
@@ -195,7 +203,10 @@ class State:
     def _open(self, call: e.Call) -> None:
         offer = self.tools.get(call.tool)
         opened = CallState(
-            call, len(self.turns) - 1, signature(call.tool, call.arguments), offer.effect if offer else None
+            call,
+            len(self.turns) - 1,
+            self.signature(call.tool, call.arguments),
+            offer.effect if offer else None,
         )
         opened.after = tuple(
             value.lstrip("@")
@@ -213,7 +224,7 @@ class State:
             self.turns.append(Turn())
         for call in calls:
             if known := self.calls.get(call.id):
-                known.call, known.signature = call, signature(call.tool, call.arguments)
+                known.call, known.signature = call, self.signature(call.tool, call.arguments)
                 known.awaiting, known.decision, known.attempts, known.retry_at = None, None, 0, 0.0
             else:
                 self._open(call)
@@ -260,6 +271,7 @@ class State:
 
     def _resume(self, event: e.Resumed) -> None:
         self.ledger.resume(event.limits)
+        self.ledger.batch = event.batch or self.ledger.batch
         self.ledger.noted.discard("low_budget")
         if event.tools is not None:
             self.tools = {offer.name: offer for offer in event.tools}

@@ -44,7 +44,7 @@ async def _recall(run: Run) -> None:
     recipe = next((entry for entry in found if entry.kind == "recipe"), None)
     lessons = [entry for entry in found if entry.kind == "lesson"]
     # Shown as text, a worked example misleads the smallest models wherever it does not fit.
-    if found != lessons and not (await choose(run, run.settings.planner)).model.writes_thoughts:
+    if found != lessons and (await choose(run, run.settings.planner)).model.is_small:
         if recipe:
             return await consider(run, recipe, instead=Recalled())
         found = lessons

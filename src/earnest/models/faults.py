@@ -1,14 +1,12 @@
 """What a provider's error means. The body decides, as providers disagree about status codes."""
 
-import math
 import re
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from earnest.core.model import ModelFault
+from earnest.core.waiting import retry_after
 from earnest.models.wire import count, decode, string, table, tables
 
 # In order of precedence: the kind, what its type or code holds, and what its message says.
@@ -146,11 +144,6 @@ def _wait(headers: Mapping[str, str], said: str) -> float | None:
         (headers.get("retry-after", ""), 1),
         (hint[1], 0.001 if hint[2] == "ms" else 1) if hint else ("", 1),
     ):
-        try:
-            date = parsedate_tz(text)
-            seconds = mktime_tz(date) - time.time() if date else float(text) * unit
-        except (ValueError, OverflowError):
-            continue
-        if math.isfinite(seconds):
-            return max(0.0, seconds)
+        if (wait := retry_after(text)) is not None:
+            return wait * unit
     return None

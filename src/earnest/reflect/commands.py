@@ -14,6 +14,7 @@ from earnest.core.plan import Plan, arguments_of, checked, script_name, script_o
 from earnest.core.result import Status
 from earnest.core.schema import object_of
 from earnest.core.script import VALUE, Step, parse_steps
+from earnest.core.state import State
 from earnest.core.tool import READS, WRITES, Tool
 from earnest.run import Run
 
@@ -109,7 +110,9 @@ class Commands:
                 raise ValueError(
                     f"{min(fixed)} cannot be changed; only {choices(min(fixed), changeable)} can"
                 )
-            if is_lasting and changes.items() <= self._call.call.arguments.items():
+            if is_lasting and any(
+                changes.items() <= given.items() for given in tried(self._state, self._call)
+            ):
                 raise Unchanged("the same arguments would fail the same way, so change one")
             if not self._step:
                 return self._propose(tool, self._call.call.arguments | changes)
@@ -224,6 +227,15 @@ class Commands:
 
     def _inputs_of(self, plan: Plan) -> set[str]:
         return {name for step in plan.steps for name in step.references} & self._run.inputs.keys()
+
+
+def tried(state: State, call: CallState) -> list[dict[str, Any]]:
+    """The arguments that have failed for good: this call's, and those of earlier tries at its step."""
+    step = call.call.step
+    same = [other for other in state.calls.values() if step and other.call.step == step] or [call]
+    return [
+        c.call.arguments for c in same if c.call.tool == call.call.tool and c.fault in ("error", "invalid")
+    ]
 
 
 def delay_of(command: dict[str, Any], time_left: float) -> float:

@@ -11,7 +11,7 @@ from earnest.core.history import CallState
 from earnest.core.record import Record
 from earnest.core.schema import fields_text, object_of
 from earnest.core.values import CUT, as_text, call_text, clip, dumps, head_and_tail
-from earnest.reflect.commands import Command, Commands, Unchanged, delay_of
+from earnest.reflect.commands import Command, Commands, Unchanged, delay_of, tried
 from earnest.reflect.rules import critic_subject
 from earnest.run import Run
 
@@ -66,12 +66,17 @@ async def consult_critic(run: Run) -> None:
 async def _ask_for_arguments(run: Run, call: CallState, retry: Command) -> None:
     """Shown its failed call, a weak model repeats it. Asked only what to use instead, it does better."""
     schema = retry.fields["arguments"]
-    tried = [dumps(value) for name, value in call.call.arguments.items() if name in schema["properties"]]
+    failed = [
+        dumps(value)
+        for arguments in tried(run.state, call)
+        for name, value in arguments.items()
+        if name in schema["properties"]
+    ]
     prompt = (
         f"Task: {run.state.started.task}\n"
         f"The tool {call.call.tool} failed: {head_and_tail(call.shown, 2000)}\n"
         f"Which {' and '.join(schema['properties'])} should it use instead"
-        + (f" of {clip(' and '.join(tried), 300)}?" if tried else "?")
+        + (f" of {clip(' and '.join(failed), 300)}?" if failed else "?")
     )
 
     def read(arguments: dict[str, Any]) -> list[Event]:

@@ -70,6 +70,7 @@ MIGRATIONS: list[tuple[str | dict[str, tuple[str, ...]], ...]] = [
         "CREATE INDEX earnest_memory_by_age ON earnest_memory (scope, id)",
         "CREATE INDEX earnest_memory_by_cue ON earnest_memory (cue, scope)",
         "CREATE INDEX earnest_memory_by_expiry ON earnest_memory (expires)",
+        "CREATE INDEX earnest_memory_by_scope_and_expiry ON earnest_memory (scope, expires)",
         {
             "sqlite": ("CREATE VIRTUAL TABLE earnest_memory_words USING fts5(words, detail=none)",),
             "postgres": (

@@ -33,8 +33,8 @@ def system_prompt(settings: Settings, model: Model) -> str:
     if acts_in_json(settings, model):
         answer = type_text(settings.output_schema or {"type": "string"})
         finish = f"answer: {answer}" if _answers_in_action(settings, model) else ""
-        thought = '"thought": "...", ' if model.writes_thoughts else ""
-        listed = tool_list if model.writes_thoughts else _brief_tool_list
+        thought = "" if model.is_small else '"thought": "...", '
+        listed = _brief_tool_list if model.is_small else tool_list
         parts += [
             f"Tools:\n{listed(settings.tools.values())}\n"
             f"- {FINAL_ANSWER}({finish}): Finish, once the results answer the task.\n"
@@ -81,7 +81,7 @@ def action_schema(
     if may_answer:
         answer = {k: v for k, v in (settings.output_schema or {"type": "string"}).items() if k != "$defs"}
         inputs[FINAL_ANSWER] = object_of({"answer": answer} if _answers_in_action(settings, model) else {})
-    thought = {"thought": {"type": "string"}} if model.writes_thoughts else {}
+    thought = {} if model.is_small else {"thought": {"type": "string"}}
     options = []
     for name, schema in inputs.items():
         definitions |= schema.get("$defs", {})
@@ -92,4 +92,4 @@ def action_schema(
 
 def _answers_in_action(settings: Settings, model: Model) -> bool:
     """The smallest models garble prose inside a JSON string, so they write it in a call of its own."""
-    return model.writes_thoughts or settings.output is not None
+    return not model.is_small or settings.output is not None

@@ -5,7 +5,6 @@ from typing import Any
 
 from earnest.core import builtins
 from earnest.core.events import Asked, Call, Drafted, Ended, Event, Misspoke, Thought
-from earnest.core.history import signature
 from earnest.core.model import Reply, ToolCall
 from earnest.core.outcome import stopped, work_so_far
 from earnest.core.parsing import leading_json
@@ -101,7 +100,9 @@ def _arguments(text: str) -> tuple[dict[str, Any], str | None]:
 
 def _is_poll(run: Run, call: Call) -> bool:
     tool = run.settings.tools.get(call.tool)
-    return bool(tool and tool.polls and run.state.ledger.successes[signature(call.tool, call.arguments)])
+    return bool(
+        tool and tool.polls and run.state.ledger.successes[run.state.signature(call.tool, call.arguments)]
+    )
 
 
 def _gave_up(run: Run, asked: Asked, call: Call) -> list[Event]:

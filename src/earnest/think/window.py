@@ -96,6 +96,6 @@ def _tally(state: State, dropped: int) -> str:
     if effects:
         latest = "; ".join(clip(call_text(done.tool, done.arguments), 100) for done in effects[-_LISTED:])
         lines.append(f"Writes already made ({len(effects)} in all): {latest}.")
-    answered = [call for call in calls if call.decision and "question" in call.call.arguments]
+    answered = [call for call in calls if call.decision and call.decision.decision == "result"]
     lines += [f"{clip(str(call), 200)} was answered: {clip(call.shown, 300)}" for call in answered[-_LISTED:]]
     return "\n".join(lines)

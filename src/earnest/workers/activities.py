@@ -36,17 +36,20 @@ class Activities:
             while await self._status(job.key) == "running":
                 await asyncio.sleep(_POLL_SECONDS)
             before = now = await off_loop(self._store, tables.standing, self._store, job.key)
-            if order.woken and not before.status:
+            workflow = str(activity.info().workflow_run_id)
+            had_begun = order.woken or await off_loop(self._store, tables.has_begun, self._store, workflow)
+            if had_begun and not before.status:
                 return 0  # It was deleted, and starting afresh would repeat its writes.
             # A lost worker may have ended the run without saying so. To run it again would be a new try.
             if before.status in ("running", "paused") or before.ended_at <= order.after:
-                result = await self._run(job)
+                result = await self._run(job, workflow)
                 if result.reason is Reason.JOURNAL:
                     raise StoreError(result.detail)
                 log.info("Run %s: %s", job.run_id, " ".join(filter(None, (result.status, result.reason))))
                 now = await off_loop(self._store, tables.standing, self._store, job.key)
             if now.status == "running":
                 raise StoreError("Another process has taken it up.")
+            await off_loop(self._store, tables.unmark, self._store, workflow)
             if now.status != "paused":
                 return 0
             paused_at, queue = max(before.seq, now.ended_at), activity.info().task_queue
@@ -63,13 +66,18 @@ class Activities:
                 await asyncio.sleep(_POLL_SECONDS)
             return 0
 
-    async def _run(self, job: Job) -> Result:
+    async def _run(self, job: Job, workflow: str) -> Result:
         """Only a cancel of the workflow ends the run. Otherwise it is left open, for the next worker."""
 
         async def leave() -> None:
             raise StoreError("its worker is letting it go.")
 
+        async def mark_begun() -> None:
+            session.control.keep_pace = None  # Once is enough: a run's first move has no effect.
+            await off_loop(self._store, tables.mark_begun, self._store, workflow)
+
         session = self._agent._start(**dict(job))
+        session.control.keep_pace = mark_begun
         # Unlike `session.result`, this records no ending when it is cancelled.
         held = asyncio.ensure_future(session._hold())
         try:

@@ -45,6 +45,23 @@ def standing(store: SqlStore, key: RunKey) -> Standing:
     return Standing(*found.rows[0]) if found.rows else Standing()
 
 
+def mark_begun(store: SqlStore, workflow: str) -> None:
+    """The mark outlives the run's own rows, so that a deleted run is not taken for one yet to start."""
+    store.database.execute(
+        "INSERT INTO earnest_settings VALUES (?, '') ON CONFLICT DO NOTHING", f"begun {workflow}"
+    )
+
+
+def has_begun(store: SqlStore, workflow: str) -> bool:
+    return bool(
+        store.database.execute("SELECT 1 FROM earnest_settings WHERE name = ?", f"begun {workflow}").rows
+    )
+
+
+def unmark(store: SqlStore, workflow: str) -> None:
+    store.database.execute("DELETE FROM earnest_settings WHERE name = ?", f"begun {workflow}")
+
+
 def park(store: SqlStore, queue: str, key: RunKey, seq: int) -> None:
     """Note that a run's workflow sleeps until its journal moves on from `seq`."""
     store.database.execute(

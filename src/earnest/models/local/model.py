@@ -98,9 +98,9 @@ class LocalModel(ChatModel):
             raise UsageError(f"The chat template of {self.name} has no tool calls: leave out tool_mode.")
         self.context = window
         self.tool_mode = self._chosen_mode or ("native" if engine.calls_tools else "json")
-        self.writes_thoughts = engine.calls_tools or engine.parameters >= _SMALL_MODEL
+        self.is_small = not engine.calls_tools and engine.parameters < _SMALL_MODEL
         if not self._chose_cap:
-            usual = 4096 if engine.thinks else 1024 if self.writes_thoughts else 512
+            usual = 4096 if engine.thinks else 512 if self.is_small else 1024
             self.max_output = min(usual, window // 4)
         self._http = httpx2.AsyncClient(transport=Transport(engine.socket), timeout=None)
         self._engine = engine

@@ -10,6 +10,7 @@ import httpx2
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from earnest.core.waiting import retry_after
 from earnest.tools._mcp.config import Entry
 
 
@@ -19,8 +20,7 @@ class Refused(httpx2.RequestError):
     def __init__(self, response: httpx2.Response) -> None:
         super().__init__(f"HTTP {response.status_code}")
         self.throttled = response.status_code == 429
-        wait = response.headers.get("retry-after", "")
-        self.wait = float(wait) if self.throttled and wait.isdecimal() else None
+        self.wait = retry_after(response.headers.get("retry-after")) if self.throttled else None
 
 
 @asynccontextmanager

@@ -45,7 +45,9 @@ def _offer(method: Callable[..., Any], catalog: Catalog) -> Tool:
         field.pop("default", None)
         if "anyOf" in field:  # To leave a parameter out is enough; null need not be offered too.
             field.update(field.pop("anyOf")[0])
-    columns = list(dict.fromkeys(column.name for name in names for column in catalog[name].columns))
+    every = [column for name in names for column in catalog[name].columns]
+    # Numbers come first, as a model that is in doubt takes the first.
+    columns = list(dict.fromkeys(column.name for column in sorted(every, key=lambda c: c.kind != "number")))
     if "operation" in fields and len(columns) <= MAX_ENUMERATED:
         fields["column"]["enum"] = columns
     if "table" in fields:

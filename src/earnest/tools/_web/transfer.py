@@ -2,15 +2,14 @@
 
 import asyncio
 import ssl
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from email.utils import mktime_tz, parsedate_tz
 from functools import cache
 
 import httpx2
 
 from earnest.core.errors import ToolError
+from earnest.core.waiting import retry_after
 
 USER_AGENT = "Mozilla/5.0 (compatible; Earnest)"
 TOOL_GRACE = 10  # The tool's own time cap should fire before the runtime's, as it says more.
@@ -57,9 +56,6 @@ async def read_start(response: httpx2.Response, max_bytes: int) -> tuple[bytes, 
 
 
 def _wait(response: httpx2.Response) -> float | None:
-    given = response.headers.get("retry-after", "")
-    if given.isdecimal():
-        return float(given)
-    if date := parsedate_tz(given):
-        return max(0.0, mktime_tz(date) - time.time())
+    if (wait := retry_after(response.headers.get("retry-after"))) is not None:
+        return wait
     return 1.0 if response.status_code == 429 else None  # Search plans count requests by the second.
