@@ -1,0 +1,1 @@
+"""Scoring an agent on cases whose answers are known. `earnest eval` is its only public surface."""

@@ -1,0 +1,94 @@
+"""The agent as one run of a case meets it: with that case's faults, and a memory that learns nothing."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from earnest.agent import Agent
+from earnest.core.errors import ToolError, UsageError, choices
+from earnest.core.settings import Settings
+from earnest.core.tool import Tool
+from earnest.delegation import step_tools
+from earnest.run import Run
+from earnest.testing import HANG, faulty
+
+Faults = Mapping[str, Sequence[Any]]
+
+
+def under_test(agent: Agent, faults: Faults, *, learn: bool) -> Agent:
+    """A copy, whose faults start from the first. Its sub-agents are treated in the same way."""
+    names = dict.fromkeys(tool.name for tool in _tools(agent._settings))
+    for name in faults.keys() - names.keys():
+        raise UsageError(f"A fault names the tool {name}, but the agent's are {choices(name, names)}.")
+    tested = copy.copy(agent)
+    tested._settings = _settings(agent._settings, faults, learn)
+    return tested
+
+
+def _tools(settings: Settings) -> Iterator[Tool]:
+    for tool in settings.tools.values():
+        yield from _tools(tool.settings) if tool.settings else [tool]
+
+
+def _settings(settings: Settings, faults: Faults, learn: bool) -> Settings:
+    tools = {name: _tool(tool, faults, learn) for name, tool in settings.tools.items()}
+    memory, validator = settings.memory, settings.validator
+    if memory and not learn:
+        shelf: Any = _ReadOnly(memory.shelf)
+        memory = replace(memory, shelf=shelf)
+    if isinstance(validator, Tool):
+        validator = _tool(validator, {}, learn)
+    return replace(settings, tools=tools, step_tools=step_tools(tools), memory=memory, validator=validator)
+
+
+def _tool(tool: Tool, faults: Faults, learn: bool) -> Tool:
+    if tool.settings:
+        return _sub_agent(tool, _settings(tool.settings, faults, learn))
+    if not (listed := faults.get(tool.name)):
+        return tool
+    if tool.isolated or tool.role != "function":
+        raise UsageError(
+            f"{tool.name} does not run in this process, so it cannot be given faults; drop them."
+        )
+    repeat = len(listed) > 1 and listed[-1] == "forever"
+    return faulty(tool, *map(_fault, listed[:-1] if repeat else listed), repeat=repeat)
+
+
+def _fault(given: Any) -> Any:
+    named = {
+        "down": ConnectionError("connection refused"),
+        "busy": ToolError("Too many requests.", retry=True),
+        "error": ToolError("The request was refused."),
+        "hang": HANG,
+        "ok": ...,
+    }
+    if isinstance(given, dict) and given.keys() == {"returns"}:
+        return given["returns"]
+    if isinstance(given, str) and given in named:
+        return named[given]
+    valid = ", ".join(named)
+    raise UsageError(f'There is no fault {given!r}; use {valid} or {{"returns": VALUE}}, then "forever".')
+
+
+def _sub_agent(tool: Tool, settings: Settings) -> Tool:
+    """Its delegate holds the settings that it was made with, so they are swapped as the child is made."""
+
+    async def delegate(parent: Run, call_id: str, arguments: dict[str, Any]) -> Any:
+        assert tool.delegate
+        stand_in: Any = copy.copy(parent)
+        stand_in.child = lambda name, own, *rest: parent.child(
+            name, replace(settings, approve=own.approve), *rest
+        )
+        return await tool.delegate(stand_in, call_id, arguments)
+
+    return replace(tool, delegate=delegate, settings=settings)
+
+
+class _ReadOnly:
+    def __init__(self, shelf: object) -> None:
+        self._shelf = shelf
+
+    def __getattr__(self, name: str) -> Any:
+        is_write = name in ("put", "score", "trim", "forget")
+        return (lambda *_, **__: None) if is_write else getattr(self._shelf, name)

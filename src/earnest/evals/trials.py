@@ -1,0 +1,56 @@
+"""One run of one case. Its id follows from what was asked, so the journal is all that resuming needs."""
+
+from dataclasses import dataclass
+
+from earnest.agent import Agent
+from earnest.core.errors import UsageError
+from earnest.core.result import Reason, Result
+from earnest.core.store import RunKey
+from earnest.evals.cases import Case, Outcome
+from earnest.evals.conditions import under_test
+from earnest.memory.entries import digest
+
+_NOT_THE_AGENTS_DOING = (Reason.CANCELLED, Reason.JOURNAL, Reason.MODEL)
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: Case
+    result: Result
+    outcome: Outcome
+    was_stored: bool
+
+
+def fingerprint(case: Case) -> str:
+    """Of what the agent meets. An answer can be corrected, and scored again, with no new run."""
+    return digest(
+        case.model_dump(include={"task", "inputs", "labels", "limits", "faults"}, exclude_unset=True)
+    )
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    name: str
+    scope: str | None
+    learn: bool
+
+    def trial(self, reference: str, agent: Agent, case: Case, repeat: int) -> Trial:
+        run_id = f"eval-{self.name}-{digest([reference, self.learn, fingerprint(case)])}-{repeat}"
+        is_begun = agent.journal._store.summary(RunKey(self.scope or "", run_id))
+        # Running a failure again would give it a second chance, and flatter the score.
+        stored = agent.journal.get(run_id, scope=self.scope) if is_begun else None
+        if stored and stored.reason not in _NOT_THE_AGENTS_DOING:
+            return Trial(case, stored, case.judge(stored), was_stored=True)
+        result = under_test(agent, case.faults, learn=self.learn).run(
+            case.task,
+            inputs=case.inputs,
+            labels=case.labels,
+            limits=case.limits,
+            scope=self.scope,
+            run_id=run_id,
+        )
+        if result.reason is Reason.CANCELLED:
+            raise KeyboardInterrupt
+        if result.reason is Reason.JOURNAL:
+            raise UsageError(result.detail)
+        return Trial(case, result, case.judge(result), was_stored=False)
