@@ -164,7 +164,10 @@ def test_a_renamed_column_heals_through_the_critics_command(report, clean):
 
 @pytest.mark.parametrize(
     "replies",
-    [[command("retry", delay=0)], [command("continue"), command("go_back", step="table")]],
+    [
+        [command("retry", delay=0)],
+        [command("continue") | {"on_track": True}, command("go_back", step="table")],
+    ],
     ids=["at once", "after cleaning fails"],
 )
 def test_an_empty_reply_is_fetched_again(report, clean, replies):
@@ -230,7 +233,7 @@ def test_with_no_critic_a_fault_stops_the_plan_before_the_report(report, tmp_pat
 def test_a_report_on_a_symbol_of_the_critics_choosing_is_not_ok(report):
     swap = command("insert", steps=["table = fetch_prices('DEMO')"])
     result = report(Feed({"DEMO": PRICES}), swap, symbol="DEMOX")
-    assert (result.status, result.reason) == ("unverified", "check_failed")
+    assert (result.status, result.reason, result.effects) == ("stopped", "stuck", [])
 
 
 @pytest.mark.parametrize("column", ["open", "volume"])

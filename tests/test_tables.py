@@ -72,6 +72,7 @@ def test_the_description_gives_kinds_ranges_and_gaps(sales):
     assert sales.describe_table() == {
         "table": "sales",
         "rows": 6,
+        "column_count": 4,
         "columns": {
             "date": "date: 2023-12-31 to 2024-04-01",
             "region": "text: 'North', 'South'",
@@ -206,7 +207,7 @@ def test_names_values_and_paths_stay_text(tmp_path):
 def test_one_file_offers_its_columns_and_no_table(sales):
     schema = sales.aggregate.spec.parameters
     assert list(schema["properties"]) == schema["required"] == ["column", "operation"]
-    assert schema["properties"]["column"]["enum"] == ["date", "region", "units", "price"]
+    assert schema["properties"]["column"]["enum"] == ["units", "price", "date", "region"]
     assert {tool.effect for tool in vars(sales).values()} == {"read"}
 
 

@@ -23,7 +23,7 @@ def test_one_connection_serves_a_loop_and_closes_with_it(serve, protocol):
         await model.prepare()
         with pytest.raises(ModelError):
             await model.complete(HELLO)
-        for on_text in (None, [].append, None):
+        for on_text in (None, None, [].append):
             await model.complete(HELLO, on_text)
 
     with warnings.catch_warnings(record=True) as caught:

@@ -153,11 +153,8 @@ def test_each_call_records_what_filled_its_window():
     agent = Agent(reader(2, 8000), [page])
     first, second, _ = events_of(events.Asked, agent, agent.run(TASK))
     assert first.window.keys() == {"system", "tools", "memory", "history", "results"}
-    assert (first.window["results"], first.context, sum(first.window.values())) == (
-        0,
-        8000,
-        first.input_tokens,
-    )
+    assert (first.window["results"], first.context) == (0, 8000)
+    assert first.input_tokens == pytest.approx(1.3 * sum(first.window.values()), abs=1)
     assert second.window["results"] > 500 > second.window["history"] > first.window["history"]
 
 

@@ -161,3 +161,9 @@ def test_running_again_with_the_inputs_restores_their_secret():
     agent.journal.decide("r", paused.pending[0].id, allow=True)
     assert agent.run("Load.", inputs={"url": url}, run_id="r").ok
     assert used == [url]
+
+
+def test_an_action_in_place_of_the_prose_answer_is_not_the_answer():
+    finish = {"action": "final_answer", "action_input": {}}
+    model = ScriptedModel(call("price", item="tea"), finish, finish, finish, "It is 42.", tool_mode="json")
+    assert Agent(model, [price]).run("Price tea.").answer == "It is 42."

@@ -5,15 +5,15 @@ import re
 import secrets
 import sys
 from collections import Counter
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from itertools import product
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import click
 
 from earnest.agent import Agent
 from earnest.cli.launch import Launch, json_flag, limit_flags, store_flags, take_limits
+from earnest.cli.lines import read_lines
 from earnest.cli.terminal import one_line, say
 from earnest.core.errors import UsageError
 from earnest.evals.cases import Case
@@ -21,7 +21,6 @@ from earnest.evals.conditions import under_test
 from earnest.evals.measures import RATES, Estimate, estimates
 from earnest.evals.trials import Evaluation, Trial, fingerprint
 
-T = TypeVar("T")
 Trials = dict[str, list[list[Trial]]]
 """For each agent, for each case, its repeats."""
 
@@ -84,21 +83,6 @@ def command(cases: IO[bytes], agent: str, against: str | None, repeats: int, **f
     if least is not None and success and round(success.value, 12) < least:
         say(f"Success is {success.value:.1%}, under the threshold of {least:.1%}.", "red")
         sys.exit(_UNDER_THRESHOLD)
-
-
-def read_lines(file: IO[bytes], make: Callable[[int, Any], T], thing: str, form: str) -> list[T]:
-    """What `make` builds from each line's number and JSON. A mistake is reported with its line."""
-    made = []
-    for number, line in enumerate(file, 1):
-        try:
-            made += [make(number, json.loads(line))] if line.strip() else []
-        except UsageError as error:
-            raise UsageError(f"Line {number} of {file.name}: {error}") from error
-        except (ValueError, TypeError, RecursionError) as error:
-            raise UsageError(f"Line {number} of {file.name} is not a {thing}; write it as {form}.") from error
-    if not made:
-        raise UsageError(f"{file.name} has no {thing}s; write one on each line.")
-    return made
 
 
 def _read_cases(file: IO[bytes], agents: dict[str, Agent], flags: dict[str, Any]) -> list[Case]:

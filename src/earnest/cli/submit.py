@@ -12,6 +12,7 @@ import click
 from earnest.cli.conduct import finish
 from earnest.cli.display import EXIT_CODES, dollars
 from earnest.cli.launch import json_flag, limit_flags, named_values, store_flags, take_limits
+from earnest.cli.lines import read_lines
 from earnest.cli.terminal import say
 from earnest.cli.worker import queue_flag, temporal_flag
 from earnest.core.errors import UsageError
@@ -108,21 +109,8 @@ def _read(file: IO[bytes], scope: str | None, shared: dict[str, Any]) -> list["J
     """A line's own inputs, labels and limits take the place of those of the same name in `shared`."""
     from earnest.workers import Job
 
-    jobs = []
-    for number, line in enumerate(file, 1):
-        if not line.strip():
-            continue
-        try:
-            given = json.loads(line)
-            fields = {"scope": scope, **({"task": given} if isinstance(given, str) else given)}
-            jobs.append(Job(**fields | {name: shared[name] | (fields.get(name) or {}) for name in shared}))
-        except UsageError as error:
-            raise UsageError(f"Line {number} of {file.name}: {error}") from error
-        except (ValueError, TypeError, RecursionError) as error:
-            raise UsageError(
-                f"Line {number} of {file.name} is not a job; write it as a JSON string, or as in "
-                '{"task": "...", "inputs": {...}}.'
-            ) from error
-    if not jobs:
-        raise UsageError(f"{file.name} has no jobs; write one on each line.")
-    return jobs
+    def make(_: int, given: Any) -> Job:
+        fields = {"scope": scope, **({"task": given} if isinstance(given, str) else given)}
+        return Job(**fields | {name: shared[name] | (fields.get(name) or {}) for name in shared})
+
+    return read_lines(file, make, "job", 'a JSON string, or as in {"task": "...", "inputs": {...}}')

@@ -44,12 +44,14 @@ def _meaning(run: Run, asked: Asked, reply: Reply, as_action: bool) -> list[Even
     if not text and not calls:
         raise ValueError("it was empty")
     if not calls:
-        names = {*run.settings.tools, builtins.give_up.name, builtins.read_result.name}
+        names = {*run.settings.tools, builtins.give_up.name, builtins.read_result.name, FINAL_ANSWER}
         text, calls = action_in(text) if as_action else calls_in(text, names)
     if not calls:
         return [Drafted(id=asked.id, text=text)]
-    if calls[0].name == FINAL_ANSWER and as_action:
+    if calls[0].name == FINAL_ANSWER and (as_action or not reply.calls):
         answer = _final_answer(calls[0].arguments, is_typed=run.settings.output is not None)
+        if not answer and not as_action:
+            raise ValueError("it held no answer")
         return [Drafted(id=asked.id, text=answer) if answer else Thought(ask=asked.id, text=text)]
     made = _calls(run, calls)
     if quit := next((call for call in made if call.tool == builtins.give_up.name), None):
