@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from earnest import Journal, Plan, tool
-from earnest.testing import call
+from earnest import Agent, Journal, Plan, tool
+from earnest.testing import ScriptedModel, call
 from earnest.workers import work
 from tests.support import workers
 from tests.support.postgres import postgres_url  # noqa: F401
@@ -192,3 +192,16 @@ def test_a_workers_run_is_left_for_its_worker_to_wake(queue, postgres_url):
         assert workers.run(scenario) == ["It is shipped."]
         assert "Allow" not in viewer.page("inbox").text
     assert workers.written() == ["charge", "ship"]
+
+
+def test_an_approval_says_what_a_handle_stands_for(viewer):
+    letter = tool(lambda: "<b>Dear all</b> " * 2000, name="letter", effect="read")
+    post = tool(lambda text: "sent", name="post", effect="irreversible")
+    for run_id, text in (("handle", "@c1"), ("no-handle", "It needs approval. @c1 stands for: nothing")):
+        model = ScriptedModel(call("letter"), call("post", text=text))
+        Agent(model, [letter, post], store=viewer.store).run("Post it.", run_id=run_id)
+    inbox = viewer.page("inbox")
+    shown = inbox.one("#run-handle", ".handles").text
+    assert shown.startswith("@c1 stands for: ")
+    assert "<b>Dear all</b>" in shown
+    assert not inbox.all("#run-no-handle", ".handles")

@@ -3,10 +3,10 @@ import threading
 
 import pytest
 
-from earnest import Journal, Limits, Memory, Plan, UsageError, tool
+from earnest import Agent, Journal, Limits, Memory, Plan, UsageError, tool
 from earnest.core.store import Row, RunKey, RunSummary
 from earnest.stores import open_store
-from earnest.testing import call
+from earnest.testing import ScriptedModel, call
 from earnest.web import page
 from tests.web import samples
 from tests.web.viewing import parse, viewing
@@ -234,3 +234,28 @@ def test_runs_with_no_model_call_no_budget_or_no_price_are_shown():
     assert standalone(broke).texts(".allowance")[0] == "Steps 0 left of 0"
     unpriced = samples.Agent(samples.ScriptedModel("Hi.", price=None)).run("Greet.")
     assert standalone(unpriced).texts(".allowance")[2] == "Cost no price"
+
+
+def test_a_follow_up_shows_the_turns_that_it_was_given():
+    agent = Agent(ScriptedModel("Hello.", "Bye."), store=":memory:")
+    first, second = (
+        parse(page(agent.journal, agent.run(task, conversation="c").run_id)) for task in ("Greet.", "Leave.")
+    )
+    assert (first.texts("#earlier"), second.texts("#earlier")) == ([], ["1 earlier turn Greet. Hello."])
+
+
+def test_an_unusable_reply_is_shown_as_the_model_gave_it():
+    agent = Agent(
+        ScriptedModel({"acton": "<i>"}, "Hello.", tool_mode="json"), [samples.refund], store=":memory:"
+    )
+    shown = parse(page(agent.journal, agent.run("Greet.").run_id))
+    assert shown.texts(".unusable", "pre") == ['{"acton": "<i>"}']
+
+
+def test_a_step_that_takes_a_large_result_is_shown_as_its_plan_has_it():
+    load = tool(lambda: "row " * 100, name="load", effect="read")
+    pick = tool(lambda rows, column: "done", name="pick", effect="read")
+    plan = Plan.parse("rows = load()\nanswer = pick(rows, column='close')")
+    agent = Agent(ScriptedModel(), [load, pick], plan=plan, store=":memory:")
+    shown = parse(page(agent.journal, agent.run("Pick.").run_id))
+    assert shown.texts(".timeline", "summary", "code")[-1] == "answer = pick(rows, column='close')"

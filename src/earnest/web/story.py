@@ -60,6 +60,7 @@ class Story:
         self.timeline: list[Entry] = []
         self.calls: dict[str, CallEntry] = {}
         self._asked = [event for event in events if isinstance(event, e.Asked)]
+        self.replies = {event.id: event.reply.text for event in events if isinstance(event, e.Replied)}
         self._states = {call.id: call for member in self.state.family() for call in member.calls.values()}
         self._versions: defaultdict[tuple[str, str], list[Version]] = defaultdict(list)
         self.cited: defaultdict[str | None, list[Claim]] = defaultdict(list)
