@@ -162,3 +162,23 @@ def test_a_chat_export_says_which_runs_it_left_out_and_why():
         "Left out scanned: it rests on an image or a PDF.",
         "Exported 1 of 4.",
     ]
+
+
+def test_the_trace_shows_model_failures_and_unusable_replies():
+    run("a", outage("parameter"), "", ACME, ANSWER)
+    failure, unusable, *_ = lines("a", "--format", "trace")[0]["steps"]
+    assert (failure["kind"], failure["message"]) == ("model_failure", "The scripted model is parameter.")
+    assert (unusable["kind"], unusable["purpose"]) == ("unusable_reply", "think")
+
+
+def test_a_chat_never_teaches_a_figure_with_no_source_in_sight():
+    for name, first in (("said", ANSWER), ("unsaid", "I have it.")):
+        run(f"{name}-1", ACME, first, given={"conversation": name})
+        run(f"{name}-2", ANSWER, checks=CHECKS, given={"conversation": name})
+    (example,) = lines("said-2", "unsaid-2", "--format", "chat")
+    answers = [message for message in example["messages"] if message["role"] == "assistant"]
+    assert [(message["content"], message.get("weight")) for message in answers] == [
+        (ANSWER, 0),
+        (ANSWER, None),
+    ]
+    assert "a result of an earlier turn" in export("unsaid-2", "--format", "chat").stderr

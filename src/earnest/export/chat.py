@@ -22,6 +22,10 @@ def why_unfit(state: State) -> str | None:
         return "a plan made its calls, not turns of a model"
     if state.started.files or any(call.outcome and call.outcome.files for call in state.calls.values()):
         return "it rests on an image or a PDF"
+    results = {source.id for turn in state.started.earlier for source in turn.sources}
+    answers = {line for turn in state.started.earlier for line in turn.vouched.splitlines()}
+    if any(claim.source in results and claim.text not in answers for claim in state.ended.claims):
+        return "it rests on a result of an earlier turn, which the example would not show"
     return None
 
 
@@ -30,7 +34,8 @@ def chat(state: State) -> dict[str, Any]:
     assert state.ended
     messages = [_said("system", started.instructions)] if started.instructions else []
     for earlier in started.earlier:
-        messages += [_said("user", earlier.task), _said("assistant", earlier.answer)]
+        # An earlier answer comes without its calls, and may be wrong, so it is context and no example.
+        messages += [_said("user", earlier.task), _said("assistant", earlier.answer) | {"weight": 0}]
     inputs = "".join(
         f"\n{name}: {shown(value, name, RESULT_CHARS)}" for name, value in started.inputs.items()
     )

@@ -11,6 +11,8 @@ from earnest.export.recording import Recording
 _STEPS: dict[type[e.Event], tuple[str, set[str]]] = {
     e.Recalled: ("recall", {"entries", "text"}),
     e.Thought: ("thought", {"text"}),
+    e.Misspoke: ("unusable_reply", {"purpose", "correction"}),
+    e.AskFailed: ("model_failure", {"model", "message"}),
     e.Planned: ("plan", {"by", "script", "redo", "why"}),
     e.Abandoned: ("plan_abandoned", {"why"}),
     e.Awaiting: ("wait", {"call", "reason", "detail"}),
