@@ -116,3 +116,11 @@ def test_a_resumed_turn_sees_what_it_saw_when_it_began(say):
     ran = stopped.resume(limits=Limits(steps=5))
     assert ran.outcome == "answered"
     assert "Never mind" not in text_of(ran.model.requests[-1])
+
+
+def test_a_deleted_turn_is_not_carried_into_new_ones(say):
+    first = say("Price ACME.", *ACME)
+    say("Thanks.", "You are welcome.")
+    first.agent.journal.delete(first.result.run_id)
+    told = " ".join(message.text for message in say("Bye.", "Bye.").model.requests[0].messages)
+    assert ("ACME" in told, "Thanks." in told) == (False, True)

@@ -97,10 +97,10 @@ def test_only_a_verified_run_leaves_a_recipe(desk, checks):
     assert not desk.texts("recipe")
 
 
-def test_a_follow_up_leaves_no_recipe_as_its_words_do_not_say_what_it_did(desk):
+def test_a_follow_up_leaves_no_recipe_or_summary_as_its_words_do_not_say_what_it_did(desk):
     desk.run(*solving(), given={"conversation": "c"})
     desk.run(*solving("B-2"), task="And B-2?", given={"conversation": "c"})
-    assert [entry.task for entry in desk.entries("recipe")] == [TASK]
+    assert [entry.task for kind in ("recipe", "summary") for entry in desk.entries(kind)] == [TASK, TASK]
 
 
 @pytest.mark.parametrize("plan", [False, True])

@@ -25,6 +25,8 @@ def earlier_turns(store: Store, key: RunKey, conversation: str, room: int) -> tu
     state = State.fold(events)
     turns = [_turn(latest, state, room * 2 // 3)]
     for turn in reversed(state.started.earlier[1 - _TURNS_KEPT :]):
+        if not store.summary(RunKey(key.scope, turn.run_id)):
+            continue  # Its run was deleted, so it must not be copied into another.
         if not (aged := _aged(turn, room - sum(map(_size, turns)))):
             break
         turns.append(aged)

@@ -73,6 +73,7 @@ def test_an_exported_recipe_runs_as_a_plan_file(tmp_path):
     ("arguments", "cause"),
     [
         (["show", "nope"], "no entry 'nope'"),
+        (["forget"], "--run"),
         (["export"], "Only a recipe"),
         (["add", " "], "needs a task"),
         (["add", "x" * 10_001], "10,000"),
@@ -138,3 +139,13 @@ def test_chat_goes_on_after_an_answer_that_does_not_trace():
         result = earnest("chat", *flags(server), input="Quote ACME.\nReally?\n")
     assert "unverified" in result.stderr
     assert result.stdout.endswith("Sorry.\n")
+
+
+def test_the_entries_of_a_deleted_run_stay_until_they_are_forgotten():
+    own = add("Prices are in cents.")
+    with ModelServer(Chat(), *ACME) as server:
+        earnest("run", "Quote ACME.", *flags(server), "--memory", "--run-id", "r")
+    assert earnest("runs", "--delete", "r").exit_code == 0
+    assert [entry["run_id"] for entry in listed()] == ["r", None]
+    earnest("memory", "forget", "--run", "r")
+    assert [entry["id"] for entry in listed()] == [own]

@@ -72,12 +72,21 @@ def add(text: str, task: str | None, kind: Kind, store: str | None, scope: str |
 
 
 @command.command()
-@click.argument("entry_ids", metavar="ID...", nargs=-1, required=True)
+@click.argument("entry_ids", metavar="[ID]...", nargs=-1)
+@click.option(
+    "--run", "run_id", metavar="RUN", help="Every entry that came from this run, even a deleted one."
+)
 @store_flags
-def forget(entry_ids: tuple[str, ...], store: str | None, scope: str | None) -> None:
+def forget(entry_ids: tuple[str, ...], run_id: str | None, store: str | None, scope: str | None) -> None:
     """Remove entries for good."""
+    if bool(entry_ids) == bool(run_id):
+        raise UsageError("Either name the entries to forget, or choose them with --run.")
     memory = Memory(store)
-    for entry in [memory.get(entry_id, scope=scope) for entry_id in dict.fromkeys(entry_ids)]:
+    chosen = [memory.get(entry_id, scope=scope) for entry_id in dict.fromkeys(entry_ids)]
+    if run_id:
+        chosen = [entry for entry in memory.entries(scope=scope, limit=EVERY) if entry.run_id == run_id]
+        say(f"Entries from run {run_id}: {len(chosen):,}.")
+    for entry in chosen:
         memory.forget(entry.id, scope=scope)
 
 

@@ -82,10 +82,11 @@ def _entries(memory: Remembering, key: RunKey, state: State, winners: set[str]) 
         yield entry("lesson", text=text, trigger=trigger)
     for text in rejections(state):
         yield entry("lesson", text=text)
+    if state.started.earlier:
+        return  # A follow-up, such as "and for May?", does not say what its steps or its figures were for.
     if told := summary(state):
         yield entry("summary", text=told)
-    # A follow-up, such as "and for May?", does not say what its steps were for.
-    if state.ended.status is Status.VERIFIED and not state.started.earlier and (plan := recipe(state)):
+    if state.ended.status is Status.VERIFIED and (plan := recipe(state)):
         learned = entry("recipe", text=str(plan), proofs=(digest([state.started.inputs, _files(state)]),))
         yield learned.model_copy(update={"wins": int(learned.id not in winners)})
 

@@ -1,6 +1,5 @@
 """Lessons and summaries, written by code from what the journal shows, never from what a model says of it."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 
@@ -9,6 +8,7 @@ from earnest.core.result import Reason, Status
 from earnest.core.script import VALUE
 from earnest.core.state import State
 from earnest.core.values import as_text, dumps
+from earnest.memory.entries import digest
 from earnest.memory.matching import mentions
 from earnest.memory.quoting import is_quotable, quoted
 
@@ -24,7 +24,7 @@ def failure_key(call: CallState) -> str:
         error = re.sub(rf"(?<!\w){re.escape(value.lower()[:200])}(?!\w)", "", error)
     first_clause = re.split(r"[;.](?:\s|$)", re.sub(r"'[^']*'|\"[^\"]*\"|\d+", "", error))[0]
     words = re.findall(r"[^\W_]+", first_clause)[:12]
-    return hashlib.sha256(dumps([call.call.tool, *words]).encode()).hexdigest()[:16]
+    return digest([call.call.tool, *words])
 
 
 def recoveries(state: State) -> Iterator[tuple[str, str]]:
