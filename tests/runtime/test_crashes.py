@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from earnest import Journal, events, tool
+from earnest import Journal, Memory, events, tool
 from tests.support.crashing import RUN, SCENARIOS, World, main, python, see_through
 from tests.support.till import Till, ending
 
@@ -27,11 +27,15 @@ def launch(name, folder, *point):
 
 def stored(world):
     journal = Journal(world.store)
-    return journal.events(RUN) if journal.runs() else []
+    return journal.events(RUN) if RUN in [run.run_id for run in journal.runs()] else []
 
 
 def count(kind, listed):
     return sum(isinstance(event, kind) for event in listed)
+
+
+def remembered(world):
+    return {entry.id: entry.wins for entry in Memory(world.store).entries()}
 
 
 def check_recovery(name, world, unbroken, expected):
@@ -50,6 +54,13 @@ def check_recovery(name, world, unbroken, expected):
     paid = len(world.lines("paid "))
     assert paid - len(unbroken.lines("paid ")) <= unsettled <= 1, "a model call was paid for twice"
     assert result.usage.model_calls >= paid
+    assert after[0].earlier == stored(unbroken)[0].earlier, "the conversation changed"
+    # Memory learns once the result is committed, so a crash after that may lose a lesson, but never adds one.
+    if before and isinstance(before[-1], events.Ended) and before[-1].status == expected.status:
+        most = remembered(unbroken)
+        assert all(wins <= most.get(name, -1) for name, wins in remembered(world).items()), "it learned twice"
+    else:
+        assert remembered(world) == remembered(unbroken), "memory differs"
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -61,7 +72,7 @@ def test_a_killed_run_resumes_with_no_write_repeated_no_event_lost_and_no_reply_
     points = sorted(unbroken.lines("point "))
     assert len(unbroken.lines("point before event")) == len(stored(unbroken))
     if not os.environ.get("EARNEST_TEST_ALL_CRASHES"):
-        after_a_write = [point for point in points if point.startswith("leaving note")]
+        after_a_write = [point for point in points if point.startswith(("leaving note", "remembering #1"))]
         points = [*random.Random(name).sample(points, SAMPLE - 1), *after_a_write]
     faults = []
     for point in points:

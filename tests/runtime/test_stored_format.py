@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from earnest import Journal, Limits, UsageError
-from tests.fixtures.stored_format import CATALOGUE, PLAN, agent
+from earnest import Journal, Limits, Memory, UsageError
+from tests.fixtures.stored_format import CATALOGUE, LEARNED, PLAN, agent, remembering
 from tests.support.till import ending
 
 DUMPS = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*.sql"))
@@ -56,6 +56,25 @@ def test_an_unfinished_run_resumes(store, run_id, listed, expected, calls):
     assert Journal(store).runs(search=run_id)[0].status == listed
     result = agent(store, "It is 42.", done=(done := [])).resume(run_id, limits=Limits(steps=9))
     assert (ending(result), done) == (expected, calls)
+
+
+def test_memory_is_recalled_in_its_own_scope(store):
+    memory = Memory(store, embeddings=False)
+    assert {entry.kind for entry in memory.recall(LEARNED)} == {"recipe", "lesson", "summary"}
+    assert [entry.task for entry in memory.recall("Wrap the parcel.", scope="other")] == ["Wrap a parcel."]
+    assert not memory.recall("Wrap the parcel.")
+
+
+def test_a_recipe_is_still_graduated(store):
+    learner, memory = remembering(store, done=(done := []))
+    result = learner.run(LEARNED, inputs={"product": "bun"})
+    assert (ending(result), result.usage.model_calls, done) == ("verified", 0, ["price"])
+    assert [entry.wins for entry in memory.entries() if entry.kind == "recipe"] == [3]
+
+
+def test_a_conversation_goes_on_with_its_evidence(store):
+    result = agent(store, "It was 42.", done=[]).run("What was its price?", conversation="talk")
+    assert (ending(result), result.evidence["42"].source) == ("answered", "turn-1/c1")
 
 
 def test_a_store_from_a_newer_version_is_refused_untouched(store):

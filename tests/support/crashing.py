@@ -8,13 +8,15 @@ import asyncio
 import hashlib
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
-from earnest import Agent, Context, Limits, Plan, Refine, Result, ToolError, events, tool
+from earnest import Agent, Context, Limits, Memory, Plan, Refine, Result, ToolError, events, tool
 from earnest.testing import ScriptedModel, call, outage
 
 TASK, RUN = "Refund the tea.", "r"
@@ -34,6 +36,8 @@ class World:
         self.store, self._log = Path(folder) / "journal.db", Path(folder) / "log"
         self._fatal, self._counts, self._lock = fatal, Counter(), threading.Lock()
         self._log.touch()
+        self.given = {}
+        """More arguments for the run."""
 
     def log(self, line):
         with self._log.open("a") as file:
@@ -157,10 +161,43 @@ def fallback_and_refinement(world):
     return world.agent(models, critic=critic, refine=Refine(rounds=1), checks=[lambda answer: True])
 
 
+@scenario
+def follow_up_with_memory(world):
+    """The answer's figure is in the earlier turn alone."""
+    world.given = {"conversation": "talk"}
+    memory = Memory(world.store, embeddings=False)
+    memory.add(TASK, "Note each refund.")
+    stock = tool(lambda: 731, name="stock", effect="read")
+    earlier = Agent(ScriptedModel(call("stock"), "I have it."), [stock], store=world.store)
+    earlier.run("Count the tea.", run_id="earlier", **world.given)
+    # The earlier turn's answer takes the place of the first reply.
+    replies = (
+        None,
+        call("price", item="tee"),
+        call("price", item="tea"),
+        call("note", what=42),
+        "731 are left.",
+    )
+    return world.agent(world.model(*replies), memory=memory, checks=[lambda answer: True])
+
+
+@scenario
+def graduated_recipe(world):
+    memory = Memory(world.store, embeddings=False, graduate=1)
+    settings = {"memory": memory, "checks": [lambda answer: True]}
+    stand_ins = [
+        tool(lambda item: 42, name="price", effect="read"),
+        tool(lambda what: "done", name="note", effect="write"),
+    ]
+    teacher = ScriptedModel(call("price", item="tea"), call("note", what=42), "It was 42.")
+    world.agent(teacher, stand_ins, **settings).run(TASK, run_id="teacher")
+    return world.agent(ScriptedModel(), **settings)
+
+
 async def see_through(agent, world):
     """Run to the end, as a scheduler and a careful person would."""
     for _ in range(10):
-        async for item in agent.stream(TASK, run_id=RUN):
+        async for item in agent.stream(TASK, run_id=RUN, **world.given):
             if not isinstance(item, Result | events.TextDelta):
                 world.log(f"saw {item.model_dump_json()}")
                 world.reach("after event")
@@ -181,9 +218,19 @@ def main(name, folder, fatal=None):
     # SQLite's own trace gives the moment when an event has happened but is not yet committed.
     sys.addaudithook(lambda event, given: event == "sqlite3.connect/handle" and connections.append(given[0]))
     agent = SCENARIOS[name](world)
-    connections[-1].set_trace_callback(
-        lambda sql: sql.startswith("INSERT INTO earnest_events") and world.reach("before event"),
-    )
+    places = {
+        "INSERT INTO earnest_events": "before event",
+        "INSERT INTO earnest_memory_words (": "remembering",
+    }
+
+    def trace(sql):
+        for start, place in places.items():
+            if sql.startswith(start):
+                world.reach(place)
+
+    for connection in connections:
+        with suppress(sqlite3.ProgrammingError):  # It has been closed.
+            connection.set_trace_callback(trace)
     asyncio.run(see_through(agent, world))
 
 
