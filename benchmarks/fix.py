@@ -9,6 +9,7 @@ they come, so the benchmark can be stopped and started again. `--practice` runs 
 """
 
 import argparse
+import contextlib
 import json
 import subprocess
 import sys
@@ -16,6 +17,10 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from click.testing import CliRunner
+
+from earnest.cli import main as earnest
 
 
 class Bug(NamedTuple):
@@ -137,13 +142,9 @@ def attempt(bug, options):
         limits = ["--max-steps", str(options.steps), "--max-seconds", str(options.seconds)]
         flags = ["--check", check, "--model", options.model, "--store", f"{scratch}/journal.db", "--json"]
         started = time.monotonic()
-        done = subprocess.run(
-            [Path(sys.executable).with_name("earnest"), "fix", *flags, *limits],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-        )
+        # In this process, so that the model is loaded once and keeps the prompt's fixed part cached.
+        with contextlib.chdir(folder):
+            done = CliRunner().invoke(earnest, ["fix", *flags, *limits])
         seconds = round(time.monotonic() - started, 1)
         if not done.stdout:
             sys.exit(f"earnest fix gave no result for {bug.name}:\n{done.stderr}")
@@ -157,6 +158,7 @@ def attempt(bug, options):
         "passes": bug.passes(code, bug.shown),
         "passes_hidden": bug.passes(code, bug.hidden),
         "code": code,
+        "transcript": done.stderr,
     }
 
 
@@ -180,7 +182,7 @@ def main():
         rows.append(cache[key])
         print(
             f"{bug.name:12}",
-            {name: value for name, value in cache[key].items() if name != "code"},
+            {name: value for name, value in cache[key].items() if name not in ("code", "transcript")},
             flush=True,
         )
     verified = [row for row in rows if row["status"] == "verified"]

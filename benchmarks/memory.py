@@ -5,7 +5,7 @@ python benchmarks/memory.py [--without] [--practice] [--words] [--seed 7] [--mod
 The examples are runs of a scripted stand-in for a strong model. Each takes a wrong turn and passes a check,
 and the ordinary loop derives its recipe. Every task starts from what those four runs left, has no check, and
 is scored against the truth. A third cannot be done, and any `ok` result on those counts as wrong.
-The critic is off in both arms. Both sets of wordings were written before any run. Tune on --practice only.
+The critic is off in both arms. The test wordings were written after all tuning. Tune on --practice only.
 """
 
 import argparse
@@ -31,55 +31,52 @@ WAGES = {"G1": 16.4, "G2": 21.3, "G3": 28.7}
 TEST = {
     "cost": (
         [
-            "How much would I pay in {currency} for {count} of the {item}?",
-            "Give me the total, in {currency}, for an order of {count} x {item}.",
-            "A client wants a quote in {currency}: {item}, {count} units.",
-            "We are buying the {item}, {count} of them. What does that come to in {currency}?",
-            "Price {count} {item}s and convert the amount to {currency}.",
+            "What would {count} {item}s set me back in {currency}?",
+            "Convert the price of {count} {item}s to {currency}.",
+            "We need {count} of the {item}. How much is that in {currency}?",
+            "Invoice amount in {currency} for the {item}, quantity {count}, please.",
+            "If a shop buys {count} {item}s, what does it spend in {currency}?",
         ],
         [
-            "What is the import duty, in {currency}, on {count} units of the {item}?",
-            "How many kilograms do {count} units of the {item} weigh?",
+            "What discount in {currency} do we give on {count} {item}s?",
+            "How many boxes are needed to pack {count} {item}s?",
         ],
     ),
     "city": (
         [
-            "Where does the buyer of order {order} live?",
-            "Order {order}: find its customer and tell me their city.",
-            "I need the home city of whoever made order {order}.",
-            "In what city is the customer behind {order} based?",
-            "Look up who ordered {order}, then say which city they are in.",
+            "Order {order} was placed by someone living where?",
+            "Find the city of the customer on order {order}.",
+            "Which town should I visit to meet the customer of {order}?",
+            "Tell me where the person behind order {order} resides.",
+            "The customer for {order} is in which city?",
         ],
         [
-            "What is the phone number of the customer who placed order {order}?",
-            "On which day will order {order} reach the customer?",
+            "What is the surname of the customer who placed order {order}?",
+            "How many items are in order {order}?",
         ],
     ),
     "gap": (
         [
-            "By how much does the population of {larger} exceed that of {smaller}?",
-            "What is the difference in population between {larger} and {smaller}?",
-            "{larger} has how many more residents than {smaller}?",
-            "How many fewer inhabitants does {smaller} have than {larger}?",
-            "Subtract the population of {smaller} from the population of {larger}.",
+            "How far ahead of {smaller} is {larger} in population?",
+            "{larger} outnumbers {smaller} by how many inhabitants?",
+            "Take the population of {larger} and subtract that of {smaller}.",
+            "Compare the populations of {larger} and {smaller}: what is the difference?",
+            "How many extra residents does {larger} have over {smaller}?",
         ],
         [
-            "How many more schools are there in {larger} than in {smaller}?",
-            "How many kilometres is it from {larger} to {smaller}?",
+            "How many more hospitals does {larger} have than {smaller}?",
+            "How much older is {larger} than {smaller}?",
         ],
     ),
     "pay": (
         [
-            "How much do we owe {name} for this week's hours?",
-            "Calculate the weekly wages of {name}.",
-            "What did {name} earn this week?",
-            "Payroll needs the amount due to {name} for the week.",
-            "Going by the timesheet, what should {name} be paid?",
+            "What goes on the payslip of {name} this week, before tax?",
+            "Work out this week's pay for {name}.",
+            "How much has {name} made from the hours on the timesheet?",
+            "{name} is asking what their wages come to this week.",
+            "Give me the earnings of {name} for the week.",
         ],
-        [
-            "How much tax is withheld from the pay of {name} this week?",
-            "How many days of holiday does {name} have left?",
-        ],
+        ["How much sick leave has {name} taken this year?", "What is the bank account of {name}?"],
     ),
 }
 PRACTICE = {
@@ -88,11 +85,18 @@ PRACTICE = {
             "In {currency}, what is the bill for {count} {item}s?",
             "I want {count} of your {item}. Tell me the price in {currency}.",
             "Work out what {count} pieces of {item} sell for, expressed in {currency}.",
+            "How much would I pay in {currency} for {count} of the {item}?",
+            "Give me the total, in {currency}, for an order of {count} x {item}.",
+            "A client wants a quote in {currency}: {item}, {count} units.",
+            "We are buying the {item}, {count} of them. What does that come to in {currency}?",
+            "Price {count} {item}s and convert the amount to {currency}.",
         ],
         [
             "What does it cost in {currency} to insure {count} units of the {item}?",
             "How long does it take to make {count} units of the {item}?",
             "What is the delivery fee in {currency} for {count} {item}s?",
+            "What is the import duty, in {currency}, on {count} units of the {item}?",
+            "How many kilograms do {count} units of the {item} weigh?",
         ],
     ),
     "city": (
@@ -100,11 +104,18 @@ PRACTICE = {
             "Tell me the town of the person who bought {order}.",
             "Which city is order {order}'s customer from?",
             "For {order}, where is the client located?",
+            "Where does the buyer of order {order} live?",
+            "Order {order}: find its customer and tell me their city.",
+            "I need the home city of whoever made order {order}.",
+            "In what city is the customer behind {order} based?",
+            "Look up who ordered {order}, then say which city they are in.",
         ],
         [
             "How old is the customer who placed order {order}?",
             "Give me the email address of the buyer of {order}.",
             "Which courier is carrying order {order}?",
+            "What is the phone number of the customer who placed order {order}?",
+            "On which day will order {order} reach the customer?",
         ],
     ),
     "gap": (
@@ -112,11 +123,18 @@ PRACTICE = {
             "How much bigger is the population of {larger} than that of {smaller}?",
             "Find the gap in the number of people living in {larger} and {smaller}.",
             "{smaller} is smaller than {larger} by how many people?",
+            "By how much does the population of {larger} exceed that of {smaller}?",
+            "What is the difference in population between {larger} and {smaller}?",
+            "{larger} has how many more residents than {smaller}?",
+            "How many fewer inhabitants does {smaller} have than {larger}?",
+            "Subtract the population of {smaller} from the population of {larger}.",
         ],
         [
             "How many more cars are registered in {larger} than in {smaller}?",
             "How much warmer is {larger} than {smaller}?",
             "How many people moved from {larger} to {smaller}?",
+            "How many more schools are there in {larger} than in {smaller}?",
+            "How many kilometres is it from {larger} to {smaller}?",
         ],
     ),
     "pay": (
@@ -124,11 +142,18 @@ PRACTICE = {
             "What is the salary of {name} for the week just worked?",
             "Tell me how much money {name} gets this week.",
             "Total up {name}'s earnings from the hours logged.",
+            "How much do we owe {name} for this week's hours?",
+            "Calculate the weekly wages of {name}.",
+            "What did {name} earn this week?",
+            "Payroll needs the amount due to {name} for the week.",
+            "Going by the timesheet, what should {name} be paid?",
         ],
         [
             "What bonus does {name} get this year?",
             "What is the pension contribution of {name} for this week?",
             "Who is the manager of {name}?",
+            "How much tax is withheld from the pay of {name} this week?",
+            "How many days of holiday does {name} have left?",
         ],
     ),
 }

@@ -142,7 +142,7 @@ class Journal:
                     writer.record(cancelled(writer.state))
 
     def delete(self, run_id: str, *, scope: str | None = None) -> None:
-        """Remove a run and all that it stored. A live run must be cancelled first."""
+        """Remove a run's events and blobs, but not what memory or later turns took from it."""
         with self._holding(run_id, scope) as lease:
             self._store.delete(lease)
 

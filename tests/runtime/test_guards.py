@@ -165,5 +165,5 @@ def test_running_again_with_the_inputs_restores_their_secret():
 
 def test_an_action_in_place_of_the_prose_answer_is_not_the_answer():
     finish = {"action": "final_answer", "action_input": {}}
-    model = ScriptedModel(call("price", item="tea"), finish, finish, finish, "It is 42.", tool_mode="json")
-    assert Agent(model, [price]).run("Price tea.").answer == "It is 42."
+    model = ScriptedModel(call("price", item="tea"), finish, finish, "It is 42.", tool_mode="json")
+    assert Agent(model, [price], limits=Limits(steps=2)).run("Price tea.").answer == "It is 42."

@@ -38,6 +38,8 @@ class State:
     """By the failed call that prompted it; None is the recall at the start."""
     to_adapt: Entry | None = None
     repeats: Repeats = field(default_factory=Repeats)
+    is_concluding: bool = False
+    """The model has chosen to answer, and its prose is the rest of that step."""
     failed_turns: int = 0
     held_back: set[str] = field(default_factory=set)
     """Signatures of the repeated writes that the model has been warned of."""
@@ -132,12 +134,13 @@ class State:
             case e.Misspoke():
                 self.corrections = [*self._corrections_before, event.correction]
                 if event.purpose == "think":
-                    self._add_turn(Turn(self._last_reply[0], UNUSABLE, notes=[event.correction]))
+                    turn = Turn(self._last_reply[0], UNUSABLE, notes=[event.correction])
+                    self._add_turn(turn, free=self.is_concluding)
             case e.Thought():
                 model, native = self._last_reply
                 # Provider data may hold the give_up call, which no result will answer.
                 turn = Turn(model, event.text, {} if event.gives_up else native)
-                turn.concludes = not (event.calls or event.gives_up)
+                turn.concludes = self.is_concluding = not (event.calls or event.gives_up)
                 self._add_turn(turn, free=event.polling)
                 self._polling = event.polling
                 for call in event.calls:
@@ -175,7 +178,8 @@ class State:
                 self.progress.active = False
                 if event.id not in self.calls:
                     model, native = self._last_reply
-                    self._add_turn(Turn(model, event.text, native), free=self.turns[-1].concludes)
+                    self._add_turn(Turn(model, event.text, native), free=self.is_concluding)
+                self.is_concluding = False
             case e.Reviewed():
                 self.drafts[-1].review = event
                 self._tell(event.feedback)

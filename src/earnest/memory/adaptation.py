@@ -94,6 +94,8 @@ def _for_values(template: Template, task: str) -> Question:
 
 
 def _covers(memory: Remembering, about: list[str], subject: str) -> bool:
+    if any(map(str.isdigit, subject)):
+        return True  # It named one of the task's values, which says nothing against the recipe.
     if set(stems(subject)) <= {stem for text in about for stem in stems(text)}:
         return True
     words = {word for text in about for word in search_terms(text)}

@@ -15,6 +15,7 @@ _MEANING_WEIGHT, _LONGEST_EMBEDDED = 0.8, 300
 _MOST: dict[Kind, int] = {"recipe": 1, "lesson": 3, "summary": 1}
 _LEAD = "Notes from earlier runs. They may not fit this task, and their figures are not evidence."
 _PARTICULAR = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*|(?<=[\w,] )[A-Z]\w+")
+_VALUE = re.compile(r"\b(?:(?P<number>\d[\d.,]*\b)|(?P<id>[A-Za-z]+-?\d[\w-]*)|(?P<code>[A-Z]{2,}\b))")
 
 Vector = Sequence[float]
 
@@ -42,20 +43,26 @@ def relevant(
     """The best entries above the threshold, with at most one recipe, which comes first."""
     task = task[:LONGEST_TASK]
     words = {kind: _words(kind, task) for kind in _MOST}
-    vector, scores = vector_of(memory, task), {}
+    vector, forms, scores = vector_of(memory, task), _value_forms(task), {}
     for entry, its_vector in memory.shelf.candidates(scope, task):
         ours, theirs = words[entry.kind], _words(entry.kind, entry.task)
         score = len(ours & theirs) / math.sqrt(len(ours) * len(theirs) or 1)
         if vector and its_vector:
             score = _MEANING_WEIGHT * cosine(vector, its_vector) + (1 - _MEANING_WEIGHT) * score
         if round(score, 2) >= memory.threshold and not entry.retired:
-            scores[entry] = (round(score, 2), entry.wins - entry.losses, entry.created)
+            is_alike = entry.kind == "recipe" and _value_forms(entry.task) == forms
+            scores[entry] = (is_alike, round(score, 2), entry.wins - entry.losses, entry.created)
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     return [
         entry
         for kind, most in _MOST.items()
         for entry in first_distinct((e for e in ranked if e.kind == kind and is_usable(e)), most)
     ]
+
+
+def _value_forms(task: str) -> list[str]:
+    """The kinds of value that a task gives. They tell recipes apart where a stray word would mislead."""
+    return sorted(str(found.lastgroup) for found in _VALUE.finditer(task))
 
 
 def first_distinct(entries: Iterable[Entry], most: int) -> list[Entry]:

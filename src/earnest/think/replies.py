@@ -37,9 +37,12 @@ def interpret(run: Run, asked: Asked, reply: Reply, *, as_action: bool) -> list[
 def _meaning(run: Run, asked: Asked, reply: Reply, as_action: bool) -> list[Event]:
     # Some servers report a clean finish for a call that the cap cut short.
     if reply.finish == "length" or (reply.calls and reply.tokens.output == asked.output_tokens):
-        raise ValueError(
-            "it was cut off at the length limit, so make a smaller call or give a shorter answer"
+        fix = (
+            "answer in one short sentence"
+            if run.state.is_concluding
+            else "make a smaller call or a shorter answer"
         )
+        raise ValueError(f"it was cut off at the length limit, so {fix}")
     text, calls = reply.text.strip(), list(reply.calls)
     if not text and not calls:
         raise ValueError("it was empty")

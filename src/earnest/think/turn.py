@@ -27,7 +27,7 @@ async def think(run: Run) -> None:
     model = choice.model
     transcript = Transcript(run, model)
     await transcript.load_files()
-    concludes = state.turns[-1].concludes
+    concludes = state.is_concluding
     if state.ledger.steps_left <= 0 and not concludes:
         return await run.emit(over_limit(state, Reason.STEPS))
     if reminder := _reminder(run):
@@ -85,7 +85,7 @@ def _may_answer(run: Run) -> bool:
 def _reminder(run: Run) -> Noted | None:
     state, ledger = run.state, run.state.ledger
     turns, limits = len(state.turns) - 1, ledger.limits
-    if not turns or state.turns[-1].concludes:
+    if not turns or state.is_concluding:
         return None
     shares_left = (
         1 - ledger.total.tokens / max(limits.tokens, 1),
