@@ -2,6 +2,7 @@
 
 import json
 import sys
+from typing import Any
 
 from earnest.cli.terminal import one_line, say
 from earnest.core import events as e
@@ -13,6 +14,8 @@ COLOURS = {"verified": "green", "answered": "green", "paused": "yellow", "runnin
 
 _HIGHER = {"steps": " --steps N", "tokens": " --tokens N", "cost": " --usd N", "time": " --seconds N"}
 
+_LONGEST_STEP = 100
+
 Line = tuple[str, str | None]
 
 
@@ -21,7 +24,7 @@ class Steps:
 
     def __init__(self, *, err: bool = True, width: int = 200) -> None:
         self._err, self._width = err, width
-        self._calls: dict[str, e.Call] = {}
+        self._script: dict[str, str] = {}
         self._streaming: str | None = None
 
     def __call__(self, event: e.Event) -> None:
@@ -51,7 +54,6 @@ class Steps:
             case e.Resumed():
                 return [("resumed", None)]
             case e.Thought() | e.Proposed():
-                self._calls |= {call.id: call for call in event.calls}
                 said = (
                     [(f"  {short(event.text)}", None)] if isinstance(event, e.Thought) and event.text else []
                 )
@@ -67,22 +69,28 @@ class Steps:
             case e.Misspoke():
                 return [(f"✗ {short(event.correction)}", "yellow")]
             case e.Planned():
+                self._script |= dict(line.split(" = ", 1) for line in event.script.split("\n"))
                 steps: list[Line] = [(f"  {short(line)}", None) for line in event.script.splitlines()]
                 return [(f"plan by {event.by}: {event.why}".rstrip(": "), "magenta"), *steps]
             case e.Recalled() if event.entries:
                 return [(f"recalled {', '.join(event.entries)}", "magenta")]
             case e.Abandoned():
                 return [(f"{short(event.why)} The model takes over.", "magenta")]
+            case e.Reflected() if event.on_track is False and not (
+                event.root_cause or event.critique or event.hint
+            ):
+                return [_command(event.command)]
             case e.Reflected():
                 verdict = {True: "on track", False: "off track", None: "unknown"}[event.on_track]
                 lines: list[Line] = [
                     (f"{event.by}: {verdict}. {short(event.root_cause or event.critique)}", "magenta")
                 ]
                 lines += [(f"  hint: {short(event.hint)}", None)] if event.hint else []
-                if event.command:
-                    fields = {key: value for key, value in event.command.items() if key != "name"}
-                    lines.append((f"  command: {short(call_text(event.command['name'], fields))}", None))
-                return lines
+                return (
+                    [*lines, _command(event.command)]
+                    if event.command and not event.awaits_arguments
+                    else lines
+                )
             case e.Decided():
                 return [(f"{event.call}: {event.decision}, by {event.by}. {short(event.note)}", "yellow")]
             case e.Drafted():
@@ -104,7 +112,17 @@ class Steps:
         return []
 
     def _named(self, call: e.Call) -> str:
-        return f"{call.id} {call.step + ' = ' if call.step else ''}{call_text(call.tool, call.arguments)}"
+        made = call_text(call.tool, call.arguments)
+        if not call.step:
+            return f"{call.id} {made}"
+        # The values that earlier steps pass on would crowd out the rest, so the script's own line is shown.
+        is_crowded = len(made) > _LONGEST_STEP and call.step in self._script
+        return f"{call.id} {call.step} = {self._script[call.step] if is_crowded else made}"
+
+
+def _command(command: dict[str, Any]) -> Line:
+    fields = {key: value for key, value in command.items() if key != "name"}
+    return f"  command: {one_line(call_text(command['name'], fields))}", None
 
 
 def show_result(result: Result, *, as_json: bool = False, err: bool = True, hint: str = "") -> None:
