@@ -6,6 +6,7 @@ from typing import Any
 
 from earnest.cli.terminal import one_line, say
 from earnest.core import events as e
+from earnest.core.history import LONGEST_CALL
 from earnest.core.result import Pending, Result, Status, Usage
 from earnest.core.values import as_text, call_text
 
@@ -14,7 +15,6 @@ COLOURS = {"verified": "green", "answered": "green", "paused": "yellow", "runnin
 
 _HIGHER = {"steps": " --steps N", "tokens": " --tokens N", "cost": " --usd N", "time": " --seconds N"}
 
-_LONGEST_STEP = 100
 
 Line = tuple[str, str | None]
 
@@ -115,8 +115,7 @@ class Steps:
         made = call_text(call.tool, call.arguments)
         if not call.step:
             return f"{call.id} {made}"
-        # The values that earlier steps pass on would crowd out the rest, so the script's own line is shown.
-        is_crowded = len(made) > _LONGEST_STEP and call.step in self._script
+        is_crowded = len(made) > LONGEST_CALL and call.step in self._script
         return f"{call.id} {call.step} = {self._script[call.step] if is_crowded else made}"
 
 

@@ -11,6 +11,9 @@ from earnest.core.script import VALUE, Step
 from earnest.core.tool import Effect
 from earnest.core.values import call_text, dumps
 
+LONGEST_CALL = 100
+"""Past this, the values that earlier steps pass on crowd out the rest, and a step's own line says more."""
+
 
 def signature(tool: str, arguments: dict[str, Any]) -> str:
     """The same for calls that ask for the same thing, whether they say 5 or 5.0."""
@@ -54,9 +57,10 @@ class CallState:
         return self.outcome.text if self.outcome else ""
 
     def __str__(self) -> str:
-        if self.step and self.step.tool == VALUE:
-            return self.step.expressions[0]
-        return call_text(self.call.tool, self.call.arguments)
+        made = call_text(self.call.tool, self.call.arguments)
+        return (
+            self.step.action if self.step and (self.step.tool == VALUE or len(made) > LONGEST_CALL) else made
+        )
 
     def finding(self) -> Finding:
         is_json = self.outcome is not None and self.outcome.is_json and not self.outcome.blob

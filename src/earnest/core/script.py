@@ -37,10 +37,14 @@ class Step(Record):
     def references(self) -> list[str]:
         return list(dict.fromkeys(name for part in self.expressions for name in references(part)))
 
-    def __str__(self) -> str:
+    @property
+    def action(self) -> str:
+        """What stands to the right of its name."""
         arguments = [*self.positional, *(f"{name}={value}" for name, value in self.named.items())]
-        right = self.expressions[0] if self.tool == VALUE else f"{self.tool}({', '.join(arguments)})"
-        return f"{self.name} = {right}" + (f"  # {self.rationale}" if self.rationale else "")
+        return self.expressions[0] if self.tool == VALUE else f"{self.tool}({', '.join(arguments)})"
+
+    def __str__(self) -> str:
+        return f"{self.name} = {self.action}" + (f"  # {self.rationale}" if self.rationale else "")
 
 
 def parse_steps(script: str, taken: Iterable[str] = ()) -> list[Step]:
