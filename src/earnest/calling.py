@@ -5,13 +5,23 @@ import contextvars
 import inspect
 import io
 import itertools
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 MAX_YIELDED = 1_000_000
+_IDLE_SECONDS = 2
+
+_Outcome = tuple[Any, BaseException | None]
+_Jobs = SimpleQueue[tuple[Callable[[], Any], Callable[[_Outcome], None]]]
+_idle: list[_Jobs] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 class Overdue(TimeoutError):
@@ -37,22 +47,43 @@ async def call(function: Callable[[], Any], timeout: float | None = None) -> Any
 async def in_thread(function: Callable[[], T]) -> T:
     """Run blocking code on a daemon thread, which, unlike a pool's, cannot hold up the process's exit."""
     loop = asyncio.get_running_loop()
-    outcome: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
+    outcome: asyncio.Future[_Outcome] = loop.create_future()
+    context = contextvars.copy_context()
 
-    def work() -> None:
-        result: tuple[Any, BaseException | None]
-        try:
-            result = function(), None
-        except BaseException as error:
-            result = None, error
+    def settle(result: _Outcome) -> None:
         with suppress(RuntimeError):  # The loop has closed, and nobody waits any more.
             loop.call_soon_threadsafe(lambda: None if outcome.done() else outcome.set_result(result))
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    try:
+        jobs = _idle.pop()
+    except IndexError:
+        jobs = SimpleQueue()
+        threading.Thread(target=_serve, args=(jobs,), name="earnest-call", daemon=True).start()
+    jobs.put((partial(context.run, function), settle))
     value, error = await outcome
     if error:
         raise error
     return value  # type: ignore[no-any-return]
+
+
+def _serve(jobs: _Jobs) -> None:
+    """Starting a thread costs more than most calls, so one that has finished waits a while for more."""
+    while True:
+        try:
+            _do(jobs, *jobs.get(timeout=_IDLE_SECONDS))
+        except Empty:
+            with suppress(ValueError):  # It has just been taken, and a job is on its way.
+                return _idle.remove(jobs)
+
+
+def _do(jobs: _Jobs, function: Callable[[], Any], settle: Callable[[_Outcome], None]) -> None:
+    result: _Outcome
+    try:
+        result = function(), None
+    except BaseException as error:
+        result = None, error
+    _idle.append(jobs)
+    settle(result)
 
 
 async def _finish(function: Callable[[], Any]) -> Any:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from earnest.core.context import Context
-from earnest.core.events import Event, Noted, Observed
+from earnest.core.events import Event, Noted, Observed, Thought
 from earnest.core.files import File, StoredFile
 from earnest.core.model import Model
 from earnest.core.settings import Settings
 from earnest.core.state import State
+from earnest.core.tool import READS
 from earnest.writer import Writer, off_loop
 
 RESULT_CHARS = 12_000
@@ -76,7 +77,21 @@ class Run:
         """Commit events together: after a crash, either all are there or none."""
         for event in events:
             self.writer.record(event, self.path)
-        await self.writer.commit()
+        if events and self._leads_straight_on(events[-1]):
+            self.writer.commit_soon()
+        else:
+            await self.writer.commit()
+
+    def _leads_straight_on(self, event: Event) -> bool:
+        """Choosing a call leads to its intent, and a read's result to a reservation: they share a commit.
+
+        A reader who sets the pace must see each move before the next begins.
+        """
+        if self.control.keep_pace:
+            return False
+        if isinstance(event, Observed):
+            return self.state.calls[event.call].effect in READS
+        return isinstance(event, Thought) and bool(event.calls)
 
     def note_once(self, topic: str, message: str) -> list[Event]:
         return [] if topic in self.state.ledger.noted else [Noted(topic=topic, message=message)]
@@ -115,4 +130,5 @@ class Run:
         return json.loads(text) if outcome.is_json else text
 
     async def _blob(self, name: str) -> bytes:
+        await self.writer.commit()  # The result that holds it may not be stored yet.
         return await off_loop(self.writer.store, self.writer.store.blob, self.writer.lease.key, name)

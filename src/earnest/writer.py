@@ -1,13 +1,14 @@
 """The one place where events are written."""
 
 import asyncio
-import json
 import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, TypeVar
+
+import pydantic_core
 
 from earnest.core.events import Decided, Ended, Event, Invoked, Noted, stored_events
 from earnest.core.files import digest
@@ -73,8 +74,8 @@ class Writer:
         """How many declared writes are running in this process."""
         self._unwritten: list[tuple[Event, Row]] = []
         self._blobs: dict[str, bytes] = {}
-        self._failure: StoreError | None = None
-        self._lock = asyncio.Lock()
+        self._failure: Exception | None = None
+        self._sent: asyncio.Future[bool] | None = None
 
     def keep(self, data: bytes) -> str:
         """Store bytes with the next commit, and return their name."""
@@ -85,7 +86,7 @@ class Writer:
         """State folds what is stored, not what was given, so a resumed run sees what a live one saw."""
         seq = self.state.ledger.seq + 1 if hasattr(self, "state") else 1
         stamp = {"seq": seq, "at": time.time(), "elapsed": round(self.clock.read(), 4), "path": path}
-        body = json.dumps(self.redactor.hide_in(to_json(event.model_dump())) | stamp, ensure_ascii=False)
+        body = pydantic_core.to_json(self.redactor.hide_in(to_json(event.model_dump())) | stamp).decode()
         stored = type(event).model_validate_json(body)
         if seq == 1:
             self.state = State.fold([stored])
@@ -95,26 +96,34 @@ class Writer:
 
     async def commit(self) -> None:
         """Once a commit has failed every later one does, so no effect can follow an unrecorded intent."""
-        async with self._lock:
-            if self._failure:
-                raise self._failure
-            if not self._unwritten:
-                return
-            events, append = self._take()
-            written = asyncio.get_running_loop().run_in_executor(self.store.executor, append)
-            try:
-                await asyncio.shield(written)
-            finally:
-                await asyncio.wait([written])  # A cancel must not let the next commit overtake this one.
-                if isinstance(error := written.exception(), StoreError):
-                    self._failure = error
-                elif not error:
-                    for event in events:
-                        self._announce(event)
+        self._send()
+        if self._sent:
+            await asyncio.shield(self._sent)
+        if self._failure:
+            raise self._failure
+
+    def commit_soon(self) -> None:
+        """Commit as soon as the run waits for anything, in one transaction with whatever precedes that."""
+        asyncio.get_running_loop().call_soon(self._send)
 
     def commit_blocking(self) -> None:
         if self._unwritten:
             self._take()[1]()
+
+    def _send(self) -> None:
+        if self._unwritten:
+            events, append = self._take()
+            self._sent = asyncio.get_running_loop().run_in_executor(self.store.executor, self._write, append)
+            self._sent.add_done_callback(partial(self._announce, events))
+
+    def _write(self, append: Callable[[], None]) -> bool:
+        """On the store's thread, which keeps commits in order."""
+        if not self._failure:
+            try:
+                append()
+            except Exception as error:
+                self._failure = error
+        return not self._failure
 
     def _take(self) -> tuple[list[Event], Callable[[], None]]:
         """The unwritten events, and the blocking call that writes them."""
@@ -124,15 +133,16 @@ class Writer:
         sync = any(map(_must_outlast_a_power_cut, events))
         return events, partial(self.store.append, self.lease, rows, blobs, summary, sync=sync)
 
-    def _announce(self, event: Event) -> None:
-        if isinstance(event, Noted) and event.to == "developer":
-            _warn_once(event.message)
-        for observer in observers:
-            try:
-                observer(self.lease.key, self.state, event)
-            except Exception:
-                logging.getLogger("earnest").exception("An observer of events failed.")
-        self.on_event(event)
+    def _announce(self, events: list[Event], written: asyncio.Future[bool]) -> None:
+        for event in events if written.result() else ():
+            if isinstance(event, Noted) and event.to == "developer":
+                _warn_once(event.message)
+            for observer in observers:
+                try:
+                    observer(self.lease.key, self.state, event)
+                except Exception:
+                    logging.getLogger("earnest").exception("An observer of events failed.")
+            self.on_event(event)
 
 
 def _must_outlast_a_power_cut(event: Event) -> bool:

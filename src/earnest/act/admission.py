@@ -155,6 +155,7 @@ async def _needs_approval(run: Run, call: CallState, tool: Tool, arguments: dict
     if tool.effect == "irreversible" or not callable(predicate := tool.approval):
         return tool.effect == "irreversible" or bool(tool.approval)
     defaults = {p.name: p.default for p in tool.signature.parameters if p.default is not Parameter.empty}
+    await run.writer.commit()  # A guard that kills the process must not cost the reply.
     try:
         return bool(await call_safely(lambda: predicate(run.context(call.id), defaults | arguments)))
     except Exception:

@@ -29,9 +29,10 @@ async def act(run: Run) -> None:
     if not (runnable := _runnable(run, calls)):
         return await _pause(run)
     together = list(takewhile(lambda call: _only_reads(run, call), runnable)) or runnable[:1]
-    work = [
-        asyncio.ensure_future(execute(run, call, tool)) for call in together if (tool := tool_of(run, call))
-    ]
+    moves = [execute(run, call, tool) for call in together if (tool := tool_of(run, call))]
+    if len(moves) == 1:
+        return await moves[0]
+    work = list(map(asyncio.ensure_future, moves))
     try:
         await asyncio.gather(*work)
     finally:

@@ -10,6 +10,7 @@ from typing import Any
 from earnest.core.errors import ToolError
 
 MIN_LENGTH = 8
+_MOST_INNOCENT, _LONGEST_INNOCENT = 256, 4000
 _MARK = "[redacted:"
 _PLACEHOLDER = re.compile(r"\[redacted:[0-9a-f]{6}\]")
 _registered: set[str] = set()
@@ -88,32 +89,18 @@ class Redactor:
         self._hidden: dict[str, str] = {}
         self._spellings: list[tuple[str, str]] = []
         self._sources = (-1, -1)
+        self._innocent: set[str] = set()
+        """Texts lately found to hold no secret. Field names come back at every step, and a result twice."""
 
     def hide(self, text: str) -> str:
         """The text without its secrets: the same object if it has none."""
-        if len(text) < MIN_LENGTH:
-            return text
-        for spelling, secret in self._known():
-            if spelling in text:
-                text = text.replace(spelling, self._placeholder(secret))
-        # Hiding one secret can lay bare the start of another that touches it.
-        for _ in range(4):
-            if not (spans := sorted(_find(text))):
-                break
-            text = self._cover(text, spans)
-        return text
+        self._known()
+        return self._in_text(text)
 
-    def hide_in(self, data: Any, _native: bool = False) -> Any:
+    def hide_in(self, data: Any) -> Any:
         """Hide secrets throughout JSON data, except in what a provider signed or encrypted."""
-        if isinstance(data, str):
-            return self.hide(data)
-        if isinstance(data, list | tuple):
-            return [self.hide_in(item, _native) for item in data]
-        if not isinstance(data, dict):
-            return data
-        if _native and (data.get("signature") or data.get("type") == "redacted_thinking"):
-            return data
-        return {self.hide_in(name): self._field(str(name), item, _native) for name, item in data.items()}
+        self._known()
+        return self._in_data(data, False)
 
     def restore(self, data: Any) -> Any:
         """Put the secrets back into JSON data."""
@@ -125,12 +112,39 @@ class Redactor:
             return {self.restore(name): self.restore(item) for name, item in data.items()}
         return data
 
+    def _in_text(self, given: str) -> str:
+        if len(given) < MIN_LENGTH or given in self._innocent:
+            return given
+        text, innocent = given, self._innocent
+        for spelling, secret in self._spellings:
+            if spelling in text:
+                text = text.replace(spelling, self._placeholder(secret))
+        # Hiding one secret can lay bare the start of another that touches it.
+        for _ in range(4):
+            if not (spans := sorted(_find(text))):
+                break
+            text = self._cover(text, spans)
+        if text is given and len(text) <= _LONGEST_INNOCENT:
+            if len(innocent) >= _MOST_INNOCENT:
+                innocent.clear()
+            innocent.add(text)
+        return text
+
+    def _in_data(self, data: Any, native: bool) -> Any:
+        if isinstance(data, str):
+            return self._in_text(data)
+        if isinstance(data, dict):
+            if native and (data.get("signature") or data.get("type") == "redacted_thinking"):
+                return data
+            return {self._in_data(k, False): self._field(str(k), item, native) for k, item in data.items()}
+        return [self._in_data(item, native) for item in data] if isinstance(data, (list, tuple)) else data
+
     def _field(self, name: str, value: Any, native: bool) -> Any:
         if not isinstance(value, str):
-            return self.hide_in(value, native or name == "native")
+            return self._in_data(value, native or name == "native")
         if native and _SEALED_FIELD.search(name):
             return value
-        value = self.hide(value)
+        value = self._in_text(value)
         if len(value) >= MIN_LENGTH and _is_secret(name[-60:], value, quoted=True):
             return self._placeholder(value)
         return value
@@ -151,7 +165,7 @@ class Redactor:
                 )
             }
             self._spellings = sorted(spellings, key=lambda pair: (-len(pair[0]), pair))
-            self._sources = sources
+            self._innocent, self._sources = set(), sources
         return self._spellings
 
     def _cover(self, text: str, spans: list[tuple[int, int]]) -> str:

@@ -62,7 +62,7 @@ class Store(Protocol):
     """
 
     executor: Executor
-    """Where async callers run these methods, so that the event loop never waits on the database."""
+    """Runs jobs one at a time, in order. Async callers use it, so that their loop never blocks."""
 
     def claim(self, key: RunKey) -> Lease | None:
         """Become a run's one writer, whether or not it exists yet. None while another writer is alive."""

@@ -36,7 +36,7 @@ def to_json(value: Any, files: list[File] | None = None, _within: tuple[int, ...
             files.append(value)
         return repr(value)
     try:
-        if isinstance(value, Mapping):
+        if kind is dict or isinstance(value, Mapping):
             return {as_text(to_json(key)): to_json(item, files, within) for key, item in value.items()}
         if isinstance(value, list | tuple | MappingView):
             return [to_json(item, files, within) for item in value]  # type: ignore[union-attr]

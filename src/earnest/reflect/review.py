@@ -3,14 +3,13 @@
 from functools import partial
 
 from earnest.calling import in_thread
-from earnest.core.claims import Claim
+from earnest.core.claims import Claim, Source
 from earnest.core.events import Check, Ended, Reviewed
 from earnest.core.history import Draft
 from earnest.core.outcome import best_draft
 from earnest.core.result import Reason, Status
 from earnest.core.values import clip, to_json
 from earnest.reflect.checks import run_check, typed
-from earnest.reflect.evidence import trace
 from earnest.reflect.grounds import LONGEST_TRACED, rests_on_something, sources, unresolved_failure
 from earnest.run import Run
 
@@ -50,7 +49,13 @@ async def claims_in(run: Run, text: str) -> list[Claim]:
         return []
     # A fence would hide typed output, as code blocks hold no claims.
     text = text.replace("`", " ").replace("~~~", "   ") if run.settings.output else text
-    return await in_thread(partial(trace, text[:LONGEST_TRACED], sources(run)))
+    return await in_thread(partial(_trace, text[:LONGEST_TRACED], sources(run)))
+
+
+def _trace(text: str, grounds: list[Source]) -> list[Claim]:
+    from earnest.reflect.evidence import trace  # Its patterns take a while to compile.
+
+    return trace(text, grounds)
 
 
 def standing(run: Run, claims: list[Claim], checks: list[Check]) -> tuple[Status, Reason | None, str]:
