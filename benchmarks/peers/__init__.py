@@ -1,12 +1,21 @@
 """The runtimes that Earnest is compared with, each in an environment of its own."""
 
 import fcntl
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 PEERS = ("pydantic_ai", "langgraph", "openai_agents", "smolagents")
+TITLES = {
+    "earnest": "Earnest",
+    "pydantic_ai": "Pydantic AI",
+    "langgraph": "LangGraph",
+    "openai_agents": "OpenAI Agents",
+    "smolagents": "smolagents",
+}
+CONFIGURATIONS = ("defaults", "configured")
 
 # Add these to os.environ. No peer may report to its maker, or spend time preparing to.
 ENVIRONMENT = {
@@ -43,3 +52,15 @@ def python_of(name):
             subprocess.run([*install, "--requirement", pins], check=True, stdout=sys.stderr)
             shutil.copy(pins, installed)
     return python
+
+
+def start(runtime, module, *arguments, **options):
+    """Start one of this package's modules in a runtime's environment, with no key or proxy of the user's."""
+    inherited = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR", "LANG") if name in os.environ}
+    command = [python_of(runtime), "-m", f"peers.{module}", runtime, *arguments]
+    folder = Path(__file__).parent.parent
+    return subprocess.Popen(command, cwd=folder, env=inherited | ENVIRONMENT, text=True, **options)
+
+
+def markdown(header, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

@@ -1,0 +1,91 @@
+"""Runs faults inside one runtime's environment: it imports once, then forks for each job on its stdin."""
+
+import asyncio
+import json
+import os
+import signal
+import sys
+import tempfile
+import threading
+import traceback
+from dataclasses import asdict
+from urllib.request import ProxyHandler, build_opener
+
+from peers.driver import Setup, load
+
+_opener = build_opener(ProxyHandler({}))
+_address = ""
+
+
+def post(path, **body):
+    with _opener.open(f"{_address}/{path}", json.dumps(body).encode()) as response:
+        return response.read().decode()
+
+
+def stock(item: str) -> str:
+    """Count an item in the warehouse.
+
+    Args:
+        item: Its name.
+    """
+    return post("tool/stock", item=item)
+
+
+def ledger(page: int) -> str:
+    """Read a page of the stock ledger.
+
+    Args:
+        page: Its number.
+    """
+    return post("tool/ledger", page=page)
+
+
+def recount_status() -> str:
+    """See whether the recount has ended, and what it found."""
+    return post("tool/recount_status")
+
+
+def order(item: str) -> str:
+    """Order a box of an item.
+
+    Args:
+        item: Its name.
+    """
+    return post("tool/order", item=item)
+
+
+async def build(driver, url, **options):
+    return driver.build(Setup(url, reads=[stock, ledger, recount_status], writes=[order], **options))
+
+
+async def attempt(driver, job):
+    run = await build(driver, f"{_address}/v1", polls=[recount_status], **job["setup"])
+    post("began", pid=os.getpid())
+    # Sent before the loop closes, which would wait for any thread that a hung tool still holds.
+    post("ended", **asdict(await run(job["task"], "run", job["resume"])))
+
+
+def main(runtime):
+    global _address
+    driver = load(runtime)
+    if runtime != "earnest":  # load what the peers import late, or each fork would
+        __import__("openai.resources.chat")
+        with tempfile.TemporaryDirectory() as folder:
+            asyncio.run(build(driver, "http://127.0.0.1/never-called", folder=folder, configured=True))
+    assert threading.active_count() == 1, "A fork would lose the other threads."
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    for job in map(json.loads, sys.stdin):
+        if os.fork() == 0:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.alarm(job["lifetime"])  # in case the benchmark itself is killed
+            _address = job["address"]
+            try:
+                asyncio.run(attempt(driver, job))
+            except Exception:
+                post("broke", traceback=traceback.format_exc())
+            finally:
+                os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
