@@ -149,6 +149,35 @@ def test_a_paused_run_that_is_deleted_does_not_start_again(queue):
 
 
 @heavy
+@pytest.mark.parametrize("handed_over", [False, True])
+def test_a_run_that_is_deleted_between_two_workers_does_not_start_again(queue, handed_over):
+    """Handed over, each of the first two workers leaves in the middle of its first move."""
+    asked = []
+
+    async def reply(request):
+        asked.append(request)
+        await asyncio.sleep(2 * handed_over)
+        return call("charge")
+
+    agent = shop(reply)
+
+    async def scenario():
+        job = await queue.submit("Ship it.", inputs={"charge": 30})
+        if handed_over:
+            async with working(queue, agent):
+                await until(lambda: asked)
+        async with working(queue, agent, grace=0):
+            await until(writes)
+        queue.journal.delete(job.run_id)
+        async with working(queue, agent, grace=0):
+            with pytest.raises(UsageError, match="deleted"):
+                await queue.result(job)
+
+    run(scenario)
+    assert (written(), queue.journal.runs()) == (["charge"], [])
+
+
+@heavy
 @pytest.mark.parametrize(("grace", "ends"), [(20, ["answered"]), (0, ["paused"])])
 def test_a_worker_that_shuts_down_leaves_its_run_to_the_next(queue, grace, ends):
     async def scenario():
@@ -233,10 +262,27 @@ def test_one_cap_holds_a_whole_batch_and_a_higher_one_finishes_it(queue):
 
     async def scenario():
         async with working(queue, shop(price=(1000, 0))):
-            return await batch(0.5), await batch(1000)
+            return await batch(2), await batch(1000)
 
     capped, finished = run(scenario)
-    assert 0 < sum(result.usage.usd for result in capped) <= 0.5
+    assert 0 < sum(result.usage.usd for result in capped) <= 2
     assert "cost" in {result.reason for result in capped}
     assert [result.ok for result in finished] == [True] * 10
     assert Counter(written()) == {"charge": 10, "ship": 10}
+
+
+@heavy
+@pytest.mark.parametrize("begun_alone", [False, True])
+def test_a_batchs_cap_still_holds_when_one_of_its_runs_is_resumed(queue, begun_alone):
+    agent = shop(price=(1000, 0))
+    if begun_alone:
+        assert agent.run("Ship it.", run_id="b-1", limits=Limits(steps=0)).reason == "steps"
+
+    async def scenario():
+        async with working(queue, agent):
+            (job,) = await queue.submit_batch([Job("Ship it.", limits=Limits(steps=9))], usd=0.001, name="b")
+            return await queue.result(job)
+
+    for result in (run(scenario), agent.resume("b-1", limits=Limits(usd=1000))):
+        assert (result.reason, result.usage.usd, "batch" in result.detail) == ("cost", 0, True)
+    assert written() == []

@@ -8,6 +8,7 @@ from earnest.core.limits import Limits
 from earnest.core.plan import Plan
 from earnest.core.result import Result
 from earnest.core.settings import Refine
+from earnest.core.store import StoreError
 from earnest.core.tool import tool
 from earnest.journal import Journal
 from earnest.models import connect
@@ -23,6 +24,7 @@ __all__ = [
     "Plan",
     "Refine",
     "Result",
+    "StoreError",
     "ToolError",
     "UsageError",
     "connect",

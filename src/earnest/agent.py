@@ -11,6 +11,12 @@ from pydantic import PydanticUserError, TypeAdapter
 
 from earnest.blocking import Portal
 from earnest.core.errors import UsageError, require
+from earnest.core.expect import (
+    expect_known,
+    expect_name,
+    expect_one_of,
+    expect_type,
+)
 from earnest.core.limits import Limits
 from earnest.core.model import Model
 from earnest.core.plan import Plan, checked
@@ -23,7 +29,6 @@ from earnest.journal import Journal
 from earnest.models import connect
 from earnest.opening import Job, MakeDeps
 from earnest.remembering import Memory
-from earnest.run import Control
 from earnest.session import Session
 from earnest.stream import Stream
 
@@ -38,7 +43,6 @@ _PRESETS: dict[Preset | None, tuple[Reflect, int]] = {
 }
 _RESERVED = ("final_answer", "give_up", "read_result")
 _ROUNDS = 3
-_LONGEST_NAME = 200
 
 
 class ResumeOptions(TypedDict, total=False):
@@ -79,19 +83,18 @@ class Agent:
         deps: MakeDeps | None = None,
         store: str | os.PathLike[str] | None = None,
     ) -> None:
-        _expect("preset", preset, (None, *get_args(Preset)))
-        _expect("reflect", reflect, (None, *get_args(Reflect)))
-        _expect("evidence", evidence, get_args(Evidence))
-        _expect_type("instructions", instructions, str, "text")
-        _expect_type("plan", plan, Plan | bool | None, "True or Plan.parse(script)")
-        _expect_type("refine", refine, Refine | bool | None, "Refine(...)")
-        _expect_type("limits", limits, Limits | None, "Limits(...)")
-        _expect_type("memory", memory, Memory | None, "Memory()")
-        _expect_type("check_retries", check_retries, int, "a whole number")
-        _expect_type("approve", approve, Callable | None, "a function of the pending call")
-        _expect_type(
-            "deps", deps, Callable | None, "a function of (scope, labels), or pass the object to run"
-        )
+        expect_one_of("preset", preset, (None, *get_args(Preset)))
+        expect_one_of("reflect", reflect, (None, *get_args(Reflect)))
+        expect_one_of("evidence", evidence, get_args(Evidence))
+        expect_type("instructions", instructions, str, "text")
+        expect_type("plan", plan, Plan | bool | None, "True or Plan.parse(script)")
+        expect_type("refine", refine, Refine | bool | None, "Refine(...)")
+        expect_type("limits", limits, Limits | None, "Limits(...)")
+        expect_type("memory", memory, Memory | None, "Memory()")
+        expect_type("check_retries", check_retries, int, "a whole number")
+        expect_type("approve", approve, Callable | None, "a function of the pending call")
+        expect_type("deps", deps, Callable | None, "a function of (scope, labels), or pass the object to run")
+        expect_type("checks", checks, Iterable | Callable, "a list of functions of the answer")
         preset_reflect, revisions = _PRESETS[preset]
         refinement = _refinement(revisions > 0 if refine is None else refine, revisions or _ROUNDS)
         if refinement and refinement.compare == "meaning":
@@ -146,18 +149,14 @@ class Agent:
         about = description or self._settings.instructions.strip().partition("\n")[0] or None
         return agent_tool(self._settings, name, about, self._make_deps)
 
-    def _start(
-        self,
-        task: str,
-        *,
-        inputs: Mapping[str, Any] | None = None,
-        deps: Any = None,
-        scope: str | None = None,
-        labels: Mapping[str, Any] | None = None,
-        run_id: str | None = None,
-        conversation: str | None = None,
-        limits: Limits | None = None,
-    ) -> Session:
+    def _start(self, task: str, **options: Unpack[RunOptions]) -> Session:
+        """A run that is checked and not yet begun. Each surface drives it in its own way."""
+        expect_known("A run", "option", options, RunOptions.__annotations__)
+        inputs, labels, conversation = (
+            options.get("inputs"),
+            options.get("labels"),
+            options.get("conversation"),
+        )
         if not isinstance(task, str) or not task.strip():
             raise UsageError(f"The task is {task!r}; say in words what the agent should do.")
         for name, mapping in (("inputs", inputs), ("labels", labels)):
@@ -165,47 +164,29 @@ class Agent:
                 isinstance(mapping, Mapping) and all(type(k) is str for k in mapping)
             ):
                 raise UsageError(f"{name} must be a dict whose keys are names.")
-        _expect_name("conversation", conversation)
+        expect_name("conversation", conversation)
         if isinstance(self._settings.plan, Plan):
             checked(self._settings.plan, self._settings.plan_tools, inputs or {})
-        job = Job(task, dict(inputs or {}), dict(labels or {}), conversation, limits, deps)
-        return self._session(secrets.token_hex(6) if run_id is None else run_id, scope, job)
+        job, run_id = Job(task, dict(inputs or {}), dict(labels or {}), conversation), options.get("run_id")
+        return self._session(secrets.token_hex(6) if run_id is None else run_id, job, options)
 
-    def _take_up(
-        self, run_id: str, *, deps: Any = None, scope: str | None = None, limits: Limits | None = None
-    ) -> Session:
-        return self._session(run_id, scope, Job(limits=limits, deps=deps))
+    def _take_up(self, run_id: str, **options: Unpack[ResumeOptions]) -> Session:
+        expect_known("A resume", "option", options, ResumeOptions.__annotations__)
+        return self._session(run_id, Job(), options)
 
-    def _session(self, run_id: str, scope: str | None, job: Job) -> Session:
-        _expect_name("run_id", run_id or "")
-        _expect_name("scope", scope)
-        _expect_type("limits", job.limits, Limits | None, "Limits(...)")
+    def _session(self, run_id: str, job: Job, options: ResumeOptions) -> Session:
+        scope, limits = options.get("scope"), options.get("limits")
+        expect_name("run_id", run_id or "")
+        expect_name("scope", scope)
+        expect_type("limits", limits, Limits | None, "Limits(...)")
+        job = dataclasses.replace(job, limits=limits, deps=options.get("deps"))
         key = RunKey(scope or "", run_id)
-        return Session(
-            self._settings, self._limits, self._make_deps, self.journal._store, key, job, Control()
-        )
+        return Session(self._settings, self._limits, self._make_deps, self.journal._store, key, job)
 
 
 def _wait(session: Session) -> Result:
     with Portal(session.control) as portal:
         return portal.wait(session.result)
-
-
-def _expect(name: str, value: object, valid: tuple[object, ...]) -> None:
-    if value not in valid:
-        raise UsageError(f"{name} is {value!r}; use one of {', '.join(str(v) for v in valid if v)}.")
-
-
-def _expect_type(name: str, value: object, kind: Any, fix: str) -> None:
-    if not isinstance(value, kind):
-        raise UsageError(f"{name} is a {type(value).__name__}; pass {fix}.")
-
-
-def _expect_name(name: str, value: object) -> None:
-    if value is not None and not (
-        isinstance(value, str) and value.isprintable() and 0 < len(value) <= _LONGEST_NAME
-    ):
-        raise UsageError(f"{name} must be printable text of 1 to {_LONGEST_NAME} characters.")
 
 
 def _default_model() -> str:
@@ -220,7 +201,7 @@ def _default_model() -> str:
 def _models(given: Models) -> list[Model]:
     listed: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     for model in listed:
-        _expect_type("A model", model, str | Model, 'a name such as "local", or what connect returns')
+        expect_type("A model", model, str | Model, 'a name such as "local", or what connect returns')
     return [connect(model) if isinstance(model, str) else model for model in listed]
 
 
@@ -230,7 +211,7 @@ def _output(output: Any) -> TypeAdapter[Any] | None:
     try:
         adapter: TypeAdapter[Any] = TypeAdapter(output)
         adapter.json_schema()
-    except (PydanticUserError, TypeError, NameError) as error:
+    except (PydanticUserError, TypeError, NameError, KeyError) as error:
         raise UsageError(
             f"The output type {output!r} has no JSON form; use a pydantic model or a dataclass."
         ) from error
@@ -238,7 +219,7 @@ def _output(output: Any) -> TypeAdapter[Any] | None:
 
 
 def _check(function: Callable[..., Any]) -> Tool:
-    _expect_type("A check", function, Callable, "a function of the answer")
+    expect_type("A check", function, Callable, "a function of the answer")
     check = tool(function)
     if extra := [p.name for p in check.signature.parameters[1:] if p.default is Parameter.empty]:
         raise UsageError(

@@ -61,7 +61,7 @@ async def in_thread(function: Callable[[], T]) -> T:
         threading.Thread(target=_serve, args=(jobs,), name="earnest-call", daemon=True).start()
     jobs.put((partial(context.run, function), settle))
     value, error = await outcome
-    if error:
+    if error is not None:  # An exception with a length may be false.
         raise error
     return value  # type: ignore[no-any-return]
 

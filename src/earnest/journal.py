@@ -10,6 +10,9 @@ from typing import Any
 
 from earnest.core.errors import UsageError, choices, no_such_run
 from earnest.core.events import Decided, Ended, Event
+from earnest.core.expect import (
+    expect_type,
+)
 from earnest.core.outcome import cancelled, result_of
 from earnest.core.result import Result, Status
 from earnest.core.state import State
@@ -49,8 +52,13 @@ class Journal:
         limit: int = 50,
     ) -> list[RunSummary]:
         """One scope's runs, newest first. `before` is a Unix time, for paging."""
+        texts = (scope, status, search, conversation)
+        for name, text in zip(("scope", "status", "search", "conversation"), texts, strict=True):
+            expect_type(name, text, str | None, "text")
         if status and status not in STATUSES:
             raise UsageError(f"There is no status {status}; use one of {choices(status, STATUSES)}.")
+        expect_type("before", before, int | float | None, "a Unix time")
+        expect_type("limit", limit, int, "a whole number")
         return self._store.runs(
             scope or "", status=status, search=search, conversation=conversation, before=before, limit=limit
         )
@@ -79,7 +87,7 @@ class Journal:
     def value(self, run_id: str, call_id: str, *, scope: str | None = None) -> Any:
         """A call's whole result as JSON, however large."""
         state = State.fold(self.events(run_id, scope=scope))
-        outcomes = {c.id: c.outcome for m in state.family() for c in m.calls.values() if c.outcome}
+        outcomes = {call.id: call.outcome for call in state.all_calls()}
         if not (outcome := outcomes.get(call_id)):
             raise UsageError(f"Run {run_id} has no finished call {call_id}; its result's findings list them.")
         text = (
@@ -106,6 +114,8 @@ class Journal:
 
         Pass the `arguments` that the person was shown, and it is refused if the call has changed since.
         """
+        expect_type("by", by, str | None, "a name")
+        expect_type("note", note, str, "text")
         given = {
             "allow": allow is True,
             "deny": allow is False,
@@ -147,9 +157,15 @@ class Journal:
             self._store.delete(lease)
 
     def _key(self, run_id: str, scope: str | None) -> RunKey:
-        if not self._store.summary(key := RunKey(scope or "", run_id)):
+        self._summary(run_id, scope)
+        return RunKey(scope or "", run_id)
+
+    def _summary(self, run_id: str, scope: str | None) -> RunSummary:
+        expect_type("run_id", run_id, str, "the run's id")
+        expect_type("scope", scope, str | None, "text")
+        if not (summary := self._store.summary(RunKey(scope or "", run_id))):
             raise no_such_run(run_id)
-        return key
+        return summary
 
     @contextmanager
     def _holding(self, run_id: str, scope: str | None) -> Iterator[Lease]:

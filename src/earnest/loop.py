@@ -38,7 +38,9 @@ def next_move(state: State, settings: Settings) -> Move:
 
 async def drive(run: Run) -> None:
     """A move keeps nothing to itself, so a run can stop after any of them and carry on elsewhere."""
-    while not run.state.ended and not run.control.cancels and run.time_left > 0:
-        await next_move(run.state, run.settings)(run)
+    while True:
         if run.control.keep_pace:
             await run.control.keep_pace()
+        if run.state.ended or run.control.cancels or run.time_left <= 0:
+            return
+        await next_move(run.state, run.settings)(run)

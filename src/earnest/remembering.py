@@ -6,6 +6,9 @@ from typing import get_args
 
 from earnest.core.entry import MOST_PROOFS, Entry, Kind, Remembering
 from earnest.core.errors import UsageError, require
+from earnest.core.expect import (
+    expect_count,
+)
 from earnest.core.plan import Plan
 from earnest.core.secrets import Redactor
 from earnest.core.similarity import embeddings_installed
@@ -17,7 +20,6 @@ from earnest.stores import SqlStore, open_store
 from earnest.stores.shelf import SqlShelf
 
 _LONGEST_TEXT, _MOST_DAYS = 10_000, 36_500
-EVERY = 2**31 - 1
 
 
 class Memory:
@@ -42,9 +44,9 @@ class Memory:
             raise UsageError(f"threshold is {threshold!r}; give a number from 0 to 1.")
         if days is not None and not (isinstance(days, int | float) and 0 < days <= _MOST_DAYS):
             raise UsageError(f"days is {days!r}; give a number above 0, or None to keep entries for ever.")
-        _expect_count("tokens", tokens, 0)
-        _expect_count("max_entries", max_entries, 1)
-        _expect_count("graduate", graduate, 0, MOST_PROOFS)
+        expect_count("tokens", tokens, 0)
+        expect_count("max_entries", max_entries, 1)
+        expect_count("graduate", graduate, 0, MOST_PROOFS)
         if embeddings:
             require("fastembed", "embeddings")
         self._store: SqlStore | None = None if store is None else open_store(store)
@@ -60,7 +62,7 @@ class Memory:
 
     def entries(self, *, scope: str | None = None, limit: int = 1000) -> list[Entry]:
         """Newest first, retired ones included."""
-        _expect_count("limit", limit, 0)
+        expect_count("limit", limit, 0)
         return self._attached().shelf.entries(_scope(scope), limit)
 
     def recall(self, task: str, *, scope: str | None = None) -> list[Entry]:
@@ -101,8 +103,3 @@ def _scope(scope: str | None) -> str:
     if scope is not None and not (isinstance(scope, str) and scope.isprintable()):
         raise UsageError("scope must be printable text.")
     return scope or ""
-
-
-def _expect_count(name: str, value: object, least: int, most: int = EVERY) -> None:
-    if not isinstance(value, int) or not least <= value <= most:
-        raise UsageError(f"{name} is {value!r}; give a whole number from {least} to {most:,}.")

@@ -53,10 +53,7 @@ class Run:
 
     @property
     def state(self) -> State:
-        state = self.writer.state
-        for name in self.path.split("/")[1:]:
-            state = state.children[name]
-        return state
+        return self.writer.state.at(self.path)
 
     @property
     def time_left(self) -> float:

@@ -4,7 +4,7 @@ import asyncio
 import sys
 import time
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from earnest import opening
 from earnest.conversation import earlier_turns
@@ -37,11 +37,11 @@ class Session:
     store: Store
     key: RunKey
     job: Job
-    control: Control
+    control: Control = field(default_factory=Control)
 
     async def result(self) -> Result:
         """If the caller's task is cancelled, the run is first stopped in good order."""
-        work = asyncio.ensure_future(self._hold())
+        work = asyncio.ensure_future(self.hold())
         interruption = None
         while not work.done():
             try:
@@ -56,7 +56,8 @@ class Session:
             raise interruption
         return work.result()
 
-    async def _hold(self) -> Result:
+    async def hold(self) -> Result:
+        """As `result`, except that a cancelled task leaves the run open, for another process to take up."""
         try:
             return await self._claim_and_work()
         except StoreError as error:

@@ -90,7 +90,7 @@ def test_a_terminal_is_asked_and_enter_alone_approves_nothing(shop, typed, code,
     [
         (REFUND, ["deny", "r", "c1"], "deny", None, "unverified failed_call"),
         (QUESTION, ["answer", "r", "The red one."], "result", "The red one.", "answered"),
-        (NOTE, ["answer", "r", "c1", '{"id": 7}', "--json"], "result", {"id": 7}, "answered"),
+        (NOTE, ["answer", "r", "c1", '{"id": 7}', "--parse-json"], "result", {"id": 7}, "answered"),
         (NOTE, ["approve", "r", "--rerun"], "rerun", None, "answered"),
     ],
 )

@@ -149,3 +149,27 @@ def test_the_entries_of_a_deleted_run_stay_until_they_are_forgotten():
     assert [entry["run_id"] for entry in listed()] == ["r", None]
     earnest("memory", "forget", "--run", "r")
     assert [entry["id"] for entry in listed()] == [own]
+
+
+LEARNER = """
+from earnest import Agent, Memory
+from earnest.testing import ScriptedModel, call
+from shop import price
+
+def agent():
+    model = ScriptedModel(call("price", symbol="ACME"), "It is 41.5.")
+    return Agent(model, [price], memory=Memory(embeddings=False))
+"""
+
+
+def test_an_agents_memory_follows_its_runs_to_the_store_that_is_named(tmp_path):
+    (tmp_path / "learner.py").write_text(LEARNER)
+    assert earnest("run", "Quote ACME.", "--agent", "learner.py:agent", "--store", "shared.db").exit_code == 0
+    assert ([entry["kind"] for entry in listed("--store", "shared.db")], listed()) == (["summary"], [])
+
+
+def test_a_conversation_can_go_on_with_an_agent_in_place_of_its_flags(tmp_path):
+    (tmp_path / "learner.py").write_text(LEARNER)
+    with ModelServer(Chat(), *ACME) as server:
+        earnest("run", "Quote ACME.", *flags(server))
+    assert earnest("run", "And now?", "--continue", "--agent", "learner.py:agent").exit_code == 0

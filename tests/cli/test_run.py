@@ -215,3 +215,31 @@ def test_a_model_that_the_server_does_not_have_is_named():
     done = served([error(404, "The model `test` does not exist.", code="model_not_found")])
     assert done.exit_code == 5
     assert "does not exist" in done.stderr
+
+
+def test_resuming_with_another_model_drops_what_described_the_old_one(monkeypatch):
+    described = ["--tool-mode", "json", "--context", "2000", "--price", "1000", "1000", "--usd", "100"]
+    action = Turn(json.dumps({"action": "price", "action_input": {"symbol": "ACME"}}))
+    with ModelServer(Chat(), action) as old, ModelServer(Chat(), Turn("It is 41.5.")) as new:
+        assert (
+            earnest("run", "Quote.", *flags(old), *described, "--steps", "1", "--run-id", "r").exit_code == 5
+        )
+        monkeypatch.setenv("EARNEST_BASE_URL", f"{new.url}/v1")
+        unpriced = earnest("resume", "r", "-m", "chat:other", "--steps", "5")
+        assert (unpriced.exit_code, "--price" in unpriced.stderr) == (2, True)
+        assert earnest("resume", "r", "-m", "chat:other", "--steps", "5", "--price", "0", "0").exit_code == 0
+    (request,) = new.requests
+    assert (len(old.requests), request["model"], request["max_tokens"]) == (1, "other", 4096)
+    assert "price" in {spec["function"]["name"] for spec in request["tools"]}
+
+
+def test_a_label_is_stored_and_not_shown():
+    with ModelServer(Chat(), ACME, Turn("41.5")) as server:
+        earnest("run", "Quote.", *flags(server), "--label", "desk=seventh")
+    assert json.loads(earnest("runs", "--json").stdout)[0]["labels"]["desk"] == "seventh"
+    assert "seventh" not in json.dumps(server.requests)
+
+
+def test_a_run_that_is_named_twice_is_deleted_once():
+    served([ACME, Turn("41.5")], "--run-id", "r")
+    assert earnest("runs", "--delete", "r", "--delete", "r").stderr == "Deleted 1 run.\n"

@@ -8,6 +8,7 @@ import pytest
 
 from earnest import Agent, Limits, events, tool
 from earnest.core.model import ModelError, Reply, Tokens
+from earnest.core.values import head_and_tail
 from earnest.testing import ScriptedModel, call
 from tests.support.till import Till, ending, events_of, text_of
 
@@ -197,3 +198,8 @@ def test_a_handle_passes_the_whole_result_to_a_tool_even_after_a_resume():
     agent = Till().agent(call("rows"), call("count", rows="@c1"), "There are 2000.", tools=[rows, count])
     agent.run("Count.", run_id="r", limits=Limits(steps=1))
     assert agent.resume("r", limits=Limits(steps=5)).findings[-1].result == 2000
+
+
+@pytest.mark.parametrize("limit", [0, 1, 2, 3])
+def test_a_text_cut_to_almost_nothing_is_not_kept_whole(limit):
+    assert len(head_and_tail("word " * 100, limit)) < 10

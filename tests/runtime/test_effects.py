@@ -176,3 +176,37 @@ def is_alive(pid):
         return not Path("/proc").exists() or "\nState:\tZ" not in Path(f"/proc/{pid}/status").read_text()
     except OSError:
         return False
+
+
+class NoErrors(Exception):
+    """False, as a collection of errors is when it is empty."""
+
+    exceptions = None
+
+    def __len__(self):
+        return 0
+
+
+class NoResponse(ConnectionError):
+    @property
+    def response(self):
+        raise RuntimeError("there was none")
+
+
+class Refusal(ToolError):
+    def __init__(self):
+        Exception.__init__(self, "No.")
+
+
+@pytest.mark.parametrize(("error", "kind"), [(NoErrors, "error"), (NoResponse, "down"), (Refusal, "error")])
+def test_an_odd_exception_is_a_failure_like_any_other(error, kind):
+    agent, _ = sender("read", *[error] * 4)
+    result = agent.run("Send.")
+    assert ([failure.kind for failure in result.failures], result.findings) == ([kind], [])
+
+
+@pytest.mark.parametrize(("header", "least"), [("0.05", 0.05), ("soon", 0)])
+def test_retry_after_may_be_a_headers_text(header, least):
+    agent, _ = sender("read", ToolError("Busy.", retry_after=header))
+    result = agent.run("Send.")
+    assert result.ok and events_of(events.Retrying, agent, result)[0].wait >= least

@@ -103,7 +103,8 @@ def test_a_live_run_cannot_be_deleted(live):
 
 def test_deleting_a_run_leaves_none_of_its_text():
     big = tool(lambda: "marmalade " * 5000, name="big", effect="read")
-    Till().agent(call("big"), "Done.", tools=[big]).run("Find marmalade.", run_id="r")
+    agent = Till().agent(call("big"), "Done.", tools=[big])  # While it lives, the store's files stay put.
+    agent.run("Find marmalade.", run_id="r")
     assert "marmalade" in stored_bytes()
     Journal().delete("r")
     assert (Journal().runs(), "marmalade" in stored_bytes()) == ([], False)

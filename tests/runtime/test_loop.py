@@ -1,13 +1,15 @@
 import asyncio
 import contextvars
+import io
 import itertools
 import re
 import threading
 
 import pytest
 
-from earnest import Agent, Limits, UsageError, events, tool
+from earnest import Agent, File, Limits, UsageError, events, tool
 from earnest.testing import ScriptedModel, call
+from earnest.tools import fetch_url, workspace
 from tests.support.agents import archive, outbox, price, run, text_of
 
 ACME = call("price", symbol="ACME")
@@ -190,7 +192,10 @@ def test_one_agent_serves_many_runs_at_once():
         ({"tools": [price, price]}, "Two tools"),
         ({"tools": ["price"]}, "function"),
         ({"tools": [tool(price, name="give_up")]}, "rename"),
+        ({"tools": None}, "function"),
         ({"checks": ["is right"]}, "function"),
+        ({"checks": None}, "list of functions"),
+        ({"output": {"name": str}}, "pydantic"),
         ({"checks": [lambda answer, more: True]}, "more"),
         ({"output": threading.Thread}, "pydantic"),
     ],
@@ -208,6 +213,30 @@ def test_a_mistake_in_a_run_is_refused_before_anything_is_stored(options):
     with pytest.raises(UsageError):
         agent.run(**{"task": "Greet."} | options)
     assert agent.journal.runs() == []
+
+
+@pytest.mark.parametrize(
+    ("mistake", "named"),
+    [
+        (lambda agent: agent.run("Greet.", input={}), "did you mean inputs"),
+        (lambda agent: agent.resume("r", inputs={}), "deps, scope, limits"),
+        (lambda agent: agent.as_tool(name=None), "name"),
+        (lambda agent: agent.journal.get(None), "run_id"),
+        (lambda agent: agent.journal.delete(None), "run_id"),
+        (lambda agent: agent.journal.runs(limit=None), "limit"),
+        (lambda agent: agent.journal.runs(search=7), "search"),
+        (lambda agent: agent.journal.decide("r", "c1", True, note=None), "note"),
+        (lambda agent: File(io.BytesIO(b"%PDF")), "path or bytes"),
+        (lambda agent: fetch_url(timeout=None), "seconds"),
+        (lambda agent: workspace(None), "path"),
+    ],
+)
+def test_an_argument_of_the_wrong_name_or_type_is_named(mistake, named):
+    agent = Agent(ScriptedModel("Hello."))
+    agent.run("Greet.", run_id="r")
+    with pytest.raises(UsageError, match=named):
+        mistake(agent)
+    assert agent.journal.get("r").ok
 
 
 def test_a_large_result_is_stored_whole_and_can_be_searched_paged_and_passed_on():

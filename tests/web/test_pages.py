@@ -197,7 +197,7 @@ def test_a_viewer_sees_only_its_own_scope(full):
     [
         ("run?id=nothing", 400, "There is no run nothing"),
         ("result?id=refunded&call=c99", 400, "no finished call c99"),
-        ("?status=fine", 400, "no status called fine"),
+        ("?status=fine", 400, "no status fine"),
         ("?before=soon", 400, "Unix time"),
         ("nowhere", 404, "Not Found"),
         ("decide?id=approval", 405, "Not Allowed"),
@@ -212,7 +212,7 @@ def test_a_wrong_address_gets_a_sentence(full, address, code, says):
 def test_the_standalone_page_refers_to_nothing_outside_itself_and_has_no_forms(full):
     journal = Journal(full.store)
     for summary in journal.runs():
-        html = page(journal, summary.run_id, None)
+        html = page(journal, summary.run_id)
         document = parse(html)
         assert all(a["href"].startswith(("#", "data:")) for a in document.all("a") + document.all("link"))
         assert not document.all("form")
@@ -222,9 +222,9 @@ def test_the_standalone_page_refers_to_nothing_outside_itself_and_has_no_forms(f
 
 def test_the_standalone_page_finds_a_run_by_its_scope():
     samples.refunded(None, scope="acme")
-    assert "R-77120" in page(Journal(), "refunded", "acme")
+    assert "R-77120" in page(Journal(), "refunded", scope="acme")
     with pytest.raises(UsageError, match="no run refunded"):
-        page(Journal(), "refunded", None)
+        page(Journal(), "refunded")
 
 
 def test_runs_with_no_model_call_no_budget_or_no_price_are_shown():

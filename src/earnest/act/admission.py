@@ -132,7 +132,7 @@ def _repeated_write(run: Run, call: CallState, tool: Tool) -> Observed | None:
         call.call.by == "model" and was_warned and not state.repeats.warned
     ):
         return None
-    calls = (other for member in run.writer.state.family() for other in member.calls.values())
+    calls = run.writer.state.all_calls()
     first = next(other for other in calls if other.succeeded and other.signature == call.signature)
     text = (
         f"Not run: this same call has already been made, and gave {clip(first.shown, 300)}. "

@@ -55,21 +55,35 @@ def _causes(error: BaseException) -> list[BaseException]:
     found = [error]
     for known in found:
         handled = None if known.__suppress_context__ else known.__context__
-        inner = (known.__cause__, handled, getattr(known, "reason", None), *getattr(known, "exceptions", ()))
+        grouped = _probe(known, "exceptions")
+        inner = (
+            known.__cause__,
+            handled,
+            _probe(known, "reason"),
+            *(grouped if isinstance(grouped, list | tuple) else ()),
+        )
         found += [cause for cause in inner if isinstance(cause, BaseException) and cause not in found]
     return found
 
 
+def _probe(holder: object, name: str) -> Any:
+    """A property of another library's error may raise anything."""
+    try:
+        return getattr(holder, name)
+    except Exception:
+        return None
+
+
 def _http_status(error: BaseException) -> int | None:
-    for holder in (getattr(error, "response", None), error):
+    for holder in (_probe(error, "response"), error):
         for name in ("status_code", "status", "code"):
-            if isinstance(status := getattr(holder, name, None), int) and 400 <= status < 600:
+            if isinstance(status := _probe(holder, name), int) and 400 <= status < 600:
                 return status
     return None
 
 
 def _retry_after(error: BaseException) -> float | None:
-    headers = getattr(getattr(error, "response", None), "headers", None) or getattr(error, "headers", None)
+    headers = _probe(_probe(error, "response"), "headers") or _probe(error, "headers")
     if not (headers and hasattr(headers, "get")):
         return None
     return retry_after(headers.get("Retry-After") or headers.get("retry-after"))

@@ -59,7 +59,14 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        # benchmarks/fix.py still spells --steps and --seconds in this way.
+        "token_normalize_func": lambda name: name.removeprefix("max-"),
+    },
+)
 @click.version_option(package_name="earnest")
 def main() -> None:
     """Agents that solve what they can, say so when they cannot, and always stop.

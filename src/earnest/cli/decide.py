@@ -57,7 +57,7 @@ def deny(**given: Any) -> None:
 
 @_decision
 @click.argument("words", metavar="[CALL] TEXT", nargs=-1, required=True)
-@click.option("--json", "is_json", is_flag=True, help="TEXT is JSON, such as a tool's result.")
+@click.option("--parse-json", "is_json", is_flag=True, help="TEXT is JSON, such as a tool's result.")
 def answer(words: tuple[str, ...], is_json: bool, **given: Any) -> None:
     """Answer a question of RUN, or give the result of a call that did happen."""
     if len(words) > 2:
@@ -65,7 +65,7 @@ def answer(words: tuple[str, ...], is_json: bool, **given: Any) -> None:
     try:
         result = json.loads(words[-1]) if is_json else words[-1]
     except ValueError as error:
-        raise UsageError(f"The answer is not JSON ({error}); mend it, or drop --json.") from error
+        raise UsageError(f"The answer is not JSON ({error}); mend it, or drop --parse-json.") from error
 
     def decision(call: Pending) -> dict[str, Any]:
         if call.reason == "approval":

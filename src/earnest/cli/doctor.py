@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import click
 
 from earnest.agent import Agent
-from earnest.cli.launch import json_flag
+from earnest.cli.launch import json_flag, server_flags, store_flag
 from earnest.cli.terminal import say
 from earnest.core.errors import UsageError
 from earnest.core.limits import Limits
@@ -37,12 +37,9 @@ class Finding(NamedTuple):
 
 @click.command()
 @click.argument("model", required=False)
-@click.option("--model", "-m", "flagged", metavar="MODEL", hidden=True)
-@click.option("--base-url", metavar="URL", help="The model's server.")
-@click.option("--tool-mode", type=click.Choice(["native", "json"]), help="How the model calls tools.")
-@click.option("--context", type=int, metavar="TOKENS", help="The model's window.")
-@click.option("--price", type=(float, float), metavar="IN OUT", help="Dollars per million tokens.")
-@click.option("--store", metavar="S", help="A SQLite path or postgresql:// URL. Default: $EARNEST_STORE.")
+@click.option("--model", "-m", "flagged", metavar="MODEL", help="The same as MODEL.")
+@server_flags
+@store_flag
 @json_flag
 def command(model: str | None, flagged: str | None, store: str | None, as_json: bool, **options: Any) -> None:
     """Check MODEL (default: $EARNEST_MODEL, or local), the sandbox and the store.

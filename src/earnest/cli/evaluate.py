@@ -12,19 +12,22 @@ from typing import IO, Any
 import click
 
 from earnest.agent import Agent
-from earnest.cli.launch import Launch, json_flag, limit_flags, store_flags, take_limits
+from earnest.cli.display import INTERRUPTED
+from earnest.cli.launch import json_flag, limit_flags, store_flags, take_limits
 from earnest.cli.lines import read_lines
-from earnest.cli.terminal import one_line, say
+from earnest.cli.loading import load_agent
+from earnest.cli.terminal import one_line, progress_bar, say
 from earnest.core.errors import UsageError
 from earnest.evals.cases import Case
 from earnest.evals.conditions import under_test
 from earnest.evals.measures import RATES, Estimate, estimates
 from earnest.evals.trials import Evaluation, Trial, fingerprint
+from earnest.journal import Journal
 
 Trials = dict[str, list[list[Trial]]]
 """For each agent, for each case, its repeats."""
 
-_UNDER_THRESHOLD, _INTERRUPTED = 1, 130
+_UNDER_THRESHOLD = 1
 _MISSES_SHOWN = 20
 _ROWS = {
     "success": ("success", ".1%"),
@@ -62,14 +65,18 @@ def command(cases: IO[bytes], agent: str, against: str | None, repeats: int, **f
         raise UsageError(f"--min-success is {least:g}; give a rate from 0 to 1, such as 0.9.")
     if against == agent:
         raise UsageError("--against names the same agent as --agent; name another.")
-    agents = {ref: Launch({"agent": ref, "store": flags["store"]}).agent() for ref in (agent, against) if ref}
+    agents = {reference: load_agent(reference) for reference in (agent, against) if reference}
+    for scored in agents.values() if flags["store"] else ():
+        scored.journal = Journal(
+            flags["store"]
+        )  # Its memory stays where it is, being part of what is scored.
     listed = _read_cases(cases, agents, flags)
     say(f"Evaluation {name}: {len(listed) * repeats * len(agents):,} runs, with real tools.", dim=True)
     try:
         trials = _run(Evaluation(name, flags["scope"], flags["learn"]), agents, listed, repeats)
     except KeyboardInterrupt:
         say(f"\nTo carry on, run the same command with --name {name}")
-        sys.exit(_INTERRUPTED)
+        sys.exit(INTERRUPTED)
     measures = {reference: estimates(runs) for reference, runs in trials.items()}
     difference = estimates(trials[agent], trials[against]) if against else None
     if flags["as_json"]:
@@ -114,16 +121,11 @@ def _faults(texts: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _run(evaluation: Evaluation, agents: dict[str, Agent], cases: list[Case], repeats: int) -> Trials:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
     trials: Trials = {reference: [[] for _ in cases] for reference in agents}
     counts: Counter[str] = Counter()
     stored = 0
-    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}")
     # What tools print must not mix with the report.
-    with redirect_stdout(sys.stderr), Progress(*columns, console=Console(stderr=True)) as progress:
-        bar = progress.add_task("", total=repeats * len(cases) * len(agents))
+    with redirect_stdout(sys.stderr), progress_bar(repeats * len(cases) * len(agents)) as advance:
         # The agents take turns, so that a provider's bad hour falls on both.
         for repeat, (place, case), reference in product(range(1, repeats + 1), enumerate(cases), agents):
             try:
@@ -134,7 +136,7 @@ def _run(evaluation: Evaluation, agents: dict[str, Agent], cases: list[Case], re
             counts[trial.outcome.replace("_", " ")] += 1
             stored += trial.was_stored
             tally = " · ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
-            progress.update(bar, advance=1, description=tally)
+            advance(tally)
     if stored:
         say(f"Taken from the journal: {stored:,} of the runs. If the agent has changed, use a new --name.")
     return trials

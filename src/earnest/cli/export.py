@@ -7,12 +7,14 @@ import click
 from earnest.cli.launch import store_flags
 from earnest.cli.terminal import say
 from earnest.core.errors import UsageError
-from earnest.core.result import Status
+from earnest.core.expect import (
+    EVERY,
+)
 from earnest.core.state import State
 from earnest.export.chat import chat, why_unfit
 from earnest.export.recording import Recording, line_schema
 from earnest.export.trace import trace
-from earnest.journal import Journal
+from earnest.journal import STATUSES, Journal
 
 
 @click.command()
@@ -27,7 +29,7 @@ from earnest.journal import Journal
 )
 @click.option(
     "--status",
-    type=click.Choice([*(status.value for status in Status), "running", "crashed"]),
+    type=click.Choice(STATUSES),
     help="Every run with this status, oldest first.",
 )
 @click.option("--all", "everything", is_flag=True, help="Every run, oldest first.")
@@ -50,9 +52,9 @@ def command(
     if bool(run_ids) == bool(status or everything):
         raise UsageError("Either name the runs to export, or choose them with --status or --all.")
     journal = Journal(store)
-    listed = [] if run_ids else journal.runs(scope=scope, status=status, limit=2**31 - 1)
+    listed = [] if run_ids else journal.runs(scope=scope, status=status, limit=EVERY)
     # A mistyped id must not leave half an export behind.
-    chosen = [journal._key(run_id, scope).run_id for run_id in dict.fromkeys(run_ids)]
+    chosen = [journal._summary(run_id, scope).run_id for run_id in dict.fromkeys(run_ids)]
     chosen += [run.run_id for run in reversed(listed)]
     left_out = 0
     for run_id in chosen:

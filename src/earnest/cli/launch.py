@@ -20,7 +20,6 @@ from earnest.core.limits import Limits
 from earnest.core.model import Model
 from earnest.core.plan import Plan
 from earnest.core.settings import Refine
-from earnest.journal import Journal
 from earnest.models import connect
 from earnest.remembering import Memory
 
@@ -45,25 +44,31 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
+store_flag = click.option(
+    "--store", metavar="S", help="A SQLite path or postgresql:// URL. Default: $EARNEST_STORE."
+)
 store_flags = together(
-    click.option("--store", metavar="S", help="A SQLite path or postgresql:// URL. Default: $EARNEST_STORE."),
+    store_flag,
     click.option("--scope", metavar="NAME", help="The tenant whose runs these are."),
 )
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 limit_flags = together(
-    click.option("--steps", "--max-steps", "steps", type=int, help="The most steps. Default: 20."),
-    click.option("--tokens", "--max-tokens", "tokens", type=int, help="The most tokens. Default: 500,000."),
-    click.option("--usd", "--max-usd", "usd", type=float, help="The most dollars. Default: 1, if priced."),
-    click.option("--seconds", "--max-seconds", "seconds", type=float, help="The most seconds. Default: 600."),
+    click.option("--steps", type=int, help="The most steps. Default: 20."),
+    click.option("--tokens", type=int, help="The most tokens. Default: 500,000."),
+    click.option("--usd", type=float, help="The most dollars. Default: 1, if priced."),
+    click.option("--seconds", type=float, help="The most seconds. Default: 600."),
+)
+server_flags = together(
+    click.option("--base-url", metavar="URL", help="The model's server."),
+    click.option("--tool-mode", type=click.Choice(["native", "json"]), help="How the model calls tools."),
+    click.option("--context", type=int, metavar="TOKENS", help="The model's window."),
+    click.option("--price", type=(float, float), metavar="IN OUT", help="Dollars per million tokens."),
 )
 agent_flags = together(
     click.option(
         "--model", "-m", multiple=True, help="Repeat it for fallbacks. Default: $EARNEST_MODEL, or local."
     ),
-    click.option("--base-url", metavar="URL", help="The model's server."),
-    click.option("--tool-mode", type=click.Choice(["native", "json"]), help="How the model calls tools."),
-    click.option("--context", type=int, metavar="TOKENS", help="The model's window."),
-    click.option("--price", type=(float, float), metavar="IN OUT", help="Dollars per million tokens."),
+    server_flags,
     click.option("--agent", metavar="MODULE:NAME", help="Your own Agent, in place of the other flags."),
     click.option("--instructions", default="", help="Standing instructions for the model."),
     click.option(
@@ -142,7 +147,8 @@ class Launch:
     def stored(cls, labels: dict[str, Any], **overrides: Any) -> "Launch | None":
         if not (stored := labels.get(LAUNCH_LABEL)):
             return None
-        flags, given = dict(stored["flags"]), {name: value for name, value in overrides.items() if value}
+        given = _given(overrides)
+        flags = {} if "agent" in given else dict(stored["flags"])  # An agent brings its own settings.
         if "model" in given and list(given["model"])[:1] != flags.get("model", [])[:1]:
             # What described the old model must not be applied, nor its server sent the new one's key.
             flags = {name: value for name, value in flags.items() if name not in _OF_THE_MODEL}
@@ -151,7 +157,7 @@ class Launch:
     @property
     def labels(self) -> dict[str, Any]:
         """The store is left out: its URL may hold a password, and whoever resumes has already found it."""
-        kept = {name: value for name, value in self.flags.items() if value or type(value) is int}
+        kept = _given(self.flags)
         kept.pop("store", None)
         model = {} if kept.keys() & {"agent", "model"} else {"model": self._model_names()}
         return {LAUNCH_LABEL: dataclasses.asdict(self) | {"flags": kept | model}}
@@ -192,12 +198,9 @@ class Launch:
 
     def _own_agent(self, reference: str) -> Agent:
         known = {parameter.name for parameter in _parameters()} - set(_OWN_TO_A_RUN)
-        if extra := [name for name, value in self.flags.items() if value and name in known]:
+        if extra := [name for name in _given(self.flags) if name in known]:
             raise UsageError(f"--agent brings its own settings; drop --{extra[0].replace('_', '-')}.")
-        agent = load_agent(reference)
-        if store := self.flags.get("store"):
-            agent.journal = Journal(store)
-        return agent
+        return load_agent(reference, self.flags.get("store"))
 
     def _model_names(self) -> list[str]:
         return list(self.flags.get("model") or [os.environ.get("EARNEST_MODEL") or "local"])
@@ -238,6 +241,11 @@ class Launch:
         if config := get("mcp"):
             tools.append(builtin.mcp(config, trust=get("trust") or False))
         return tools
+
+
+def _given(flags: dict[str, Any]) -> dict[str, Any]:
+    """Those that were on the command line. Zero is a value, as in `--rounds 0`."""
+    return {name: value for name, value in flags.items() if value or type(value) is int}
 
 
 def _parameters() -> list[click.Parameter]:

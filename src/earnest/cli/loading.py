@@ -15,10 +15,27 @@ from typing import Any
 from earnest.agent import Agent
 from earnest.core.errors import UsageError, choices
 from earnest.core.tool import Tool
+from earnest.journal import Journal
 
 
-def load_agent(reference: str) -> Agent:
-    """`module:name` or `file.py:name`, where the name is an Agent or a function that makes one."""
+def load_agent(reference: str, store: str | None = None) -> Agent:
+    """`module:name` or `file.py:name`, where the name is an Agent or a function that makes one.
+
+    `store` takes its runs. While it loads that is the default store too, so that its memory follows.
+    """
+    if not store:
+        return _named_agent(reference)
+    usual, os.environ["EARNEST_STORE"] = os.environ.get("EARNEST_STORE"), store
+    try:
+        agent = _named_agent(reference)
+    finally:
+        del os.environ["EARNEST_STORE"]
+        os.environ.update({} if usual is None else {"EARNEST_STORE": usual})
+    agent.journal = Journal(store)
+    return agent
+
+
+def _named_agent(reference: str) -> Agent:
     place, _, name = reference.rpartition(":")
     if not place or not name:
         raise UsageError(f"--agent is {reference!r}; write it as module:name or file.py:name.")

@@ -11,7 +11,10 @@ from earnest.cli.launch import json_flag, store_flags
 from earnest.cli.terminal import one_line, say
 from earnest.core.entry import Entry, Kind
 from earnest.core.errors import UsageError
-from earnest.remembering import EVERY, Memory
+from earnest.core.expect import (
+    EVERY,
+)
+from earnest.remembering import Memory
 
 _KINDS = click.Choice(get_args(Kind))
 

@@ -14,6 +14,7 @@ from earnest.cli.launch import (
     json_flag,
     limit_flags,
     named_values,
+    server_flags,
     store_flags,
     take_limits,
     together,
@@ -50,6 +51,9 @@ def in_conversation(flags: dict[str, Any], continues: bool, name: str | None) ->
 @click.option(
     "--input", "inputs", multiple=True, metavar="NAME=VALUE", help="An input, for a plan or the model."
 )
+@click.option(
+    "--label", "labels", multiple=True, metavar="NAME=VALUE", help="A label, which the model is not shown."
+)
 @click.option("--file", "files", multiple=True, metavar="FILE", help="An image or a PDF to show the model.")
 @click.option("--run-id", help="Name the run. Running it again with that name does not repeat its work.")
 @conversation_flags
@@ -57,6 +61,7 @@ def in_conversation(flags: dict[str, Any], continues: bool, name: str | None) ->
 def command(
     task: str,
     inputs: tuple[str, ...],
+    labels: tuple[str, ...],
     files: tuple[str, ...],
     run_id: str | None,
     continues: bool,
@@ -74,7 +79,7 @@ def command(
         sys.stdin.read() if task == "-" else task,
         inputs=given,
         scope=flags["scope"],
-        labels=launch.labels,
+        labels=named_values(labels, "--label") | launch.labels,
         run_id=run_id,
         conversation=conversation,
         limits=limits,
@@ -86,9 +91,7 @@ def command(
 @click.argument("run_id", metavar="RUN")
 @click.option("--agent", metavar="MODULE:NAME", help="The agent, for a run that was started from Python.")
 @click.option("--model", "-m", multiple=True, help="Go on with another model.")
-@click.option("--base-url", metavar="URL", help="Go on with another server.")
-@click.option("--context", type=int, metavar="TOKENS", help="That model's window.")
-@click.option("--price", type=(float, float), metavar="IN OUT", help="Its dollars per million tokens.")
+@server_flags
 @limit_flags
 @store_flags
 @json_flag

@@ -11,6 +11,10 @@ from earnest.cli.display import COLOURS, dollars
 from earnest.cli.launch import json_flag, store_flags
 from earnest.cli.terminal import one_line, say
 from earnest.core.errors import UsageError
+from earnest.core.expect import (
+    EVERY,
+)
+from earnest.core.values import counted
 from earnest.journal import STATUSES, Journal
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -40,12 +44,11 @@ def command(
     """List runs, newest first. Pruning spares paused and crashed runs, unless --status names them."""
     journal = Journal(store)
     if delete or prune:
-        doomed = [*delete, *(_older(journal, prune, scope, status, search) if prune else ())]
-        for run_id in delete:
-            journal.events(run_id, scope=scope)  # One wrong id deletes nothing.
-        for run_id in dict.fromkeys(doomed):
+        named = [journal._summary(run_id, scope).run_id for run_id in delete]  # One wrong id deletes nothing.
+        doomed = dict.fromkeys([*named, *(_older(journal, prune, scope, status, search) if prune else ())])
+        for run_id in doomed:
             journal.delete(run_id, scope=scope)
-        return say(f"Deleted {len(doomed)} run{'' if len(doomed) == 1 else 's'}.")
+        return say(f"Deleted {counted(len(doomed), 'run')}.")
     runs = journal.runs(scope=scope, status=status, search=search, limit=limit)
     if as_json:
         return print(json.dumps([run.model_dump(mode="json") for run in runs], indent=2))
@@ -70,5 +73,5 @@ def _older(
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw]?)", age)):
         raise UsageError(f"--prune is {age!r}; give an age such as 30d, 12h or 2w.")
     cutoff = time.time() - float(match[1]) * _UNITS[match[2] or "d"]
-    runs = journal.runs(scope=scope, status=status, search=search, before=cutoff, limit=2**31 - 1)
+    runs = journal.runs(scope=scope, status=status, search=search, before=cutoff, limit=EVERY)
     return [run.run_id for run in runs if run.updated < cutoff and (status or run.status not in _UNFINISHED)]

@@ -3,8 +3,9 @@
 import click
 
 from earnest.cli.conduct import where_flags
-from earnest.cli.display import Steps, show_result
+from earnest.cli.display import show_result
 from earnest.cli.launch import json_flag, store_flags
+from earnest.cli.steps import Steps
 from earnest.cli.terminal import say
 from earnest.core.errors import UsageError, require
 from earnest.core.events import Started
@@ -27,7 +28,7 @@ def command(
         require("jinja2", "ui")
         from earnest.web import page
 
-        return click.echo(page(journal, run_id, scope).encode())
+        return click.echo(page(journal, run_id, scope=scope).encode())
     steps = Steps(err=False, width=100_000 if full else 200)
     for event in journal.follow(run_id, scope=scope) if follow else journal.events(run_id, scope=scope):
         if as_json:

@@ -10,17 +10,15 @@ from typing import IO, TYPE_CHECKING, Any
 import click
 
 from earnest.cli.conduct import finish
-from earnest.cli.display import EXIT_CODES, dollars
+from earnest.cli.display import EXIT_CODES, INTERRUPTED, dollars
 from earnest.cli.launch import json_flag, limit_flags, named_values, store_flags, take_limits
 from earnest.cli.lines import read_lines
-from earnest.cli.terminal import say
+from earnest.cli.terminal import progress_bar, say
 from earnest.cli.worker import queue_flag, temporal_flag
 from earnest.core.errors import UsageError
 
 if TYPE_CHECKING:
     from earnest.workers import Job, Queue
-
-_INTERRUPTED = 130
 
 
 @click.command()
@@ -61,7 +59,7 @@ def command(task: str | None, batch: IO[bytes] | None, cancel: str | None, **fla
             asyncio.run(_single(queue, sys.stdin.read() if task == "-" else task or "", shared, flags))
     except KeyboardInterrupt:
         say("\nWhat was queued goes on. To stop a run: earnest submit --cancel RUN")
-        sys.exit(_INTERRUPTED)
+        sys.exit(INTERRUPTED)
 
 
 async def _single(queue: "Queue", task: str, shared: dict[str, Any], flags: dict[str, Any]) -> None:
@@ -75,9 +73,6 @@ async def _single(queue: "Queue", task: str, shared: dict[str, Any], flags: dict
 
 
 async def _batch(queue: "Queue", jobs: list["Job"], flags: dict[str, Any]) -> int:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
     name = flags["name"] or secrets.token_hex(4)
     say(f"Batch {name}: queueing {len(jobs):,} runs on queue {queue.name}.", dim=True)
     jobs = await queue.submit_batch(jobs, usd=flags["batch_usd"], name=name)
@@ -87,9 +82,7 @@ async def _batch(queue: "Queue", jobs: list["Job"], flags: dict[str, Any]) -> in
     counts: Counter[str] = Counter()
     codes: set[int] = set()
     spent: float | None = 0.0
-    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}")
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=sys.stdout.isatty()) as progress:
-        bar = progress.add_task("", total=len(jobs))
+    with progress_bar(len(jobs)) as advance:
         async for job, outcome in queue.results(jobs):
             if isinstance(outcome, UsageError):
                 line: dict[str, Any] = {"run_id": job.run_id, "error": str(outcome)}
@@ -101,7 +94,7 @@ async def _batch(queue: "Queue", jobs: list["Job"], flags: dict[str, Any]) -> in
             print(json.dumps(line | {"scope": job.scope}), flush=True)
             counts[line.get("status", "failed")] += 1
             tally = [f"{count:,} {status}" for status, count in counts.items()]
-            progress.update(bar, advance=1, description=" · ".join([*tally, dollars(spent)]))
+            advance(" · ".join([*tally, dollars(spent)]))
     return 2 if 2 in codes else max(codes)
 
 

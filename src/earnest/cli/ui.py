@@ -36,7 +36,7 @@ def command(port: int, agent: str | None, store: str | None, scope: str | None) 
         say("Open that address, and keep it to yourself. Ctrl-C stops the viewer.", dim=True)
 
     if agent:
-        load_agent(agent)  # A wrong name is refused now, and not after somebody has decided.
+        load_agent(agent, store)  # A wrong name is refused now, and not after somebody has decided.
     journal = Journal(store)
     resumer = Resumer(journal, store, flags_for, where_flags(store, scope))
     with suppress(KeyboardInterrupt):

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from earnest.cli.launch import Launch
+from earnest.cli.loading import load_agent
 from earnest.cli.terminal import say
 
 queue_flag = click.option("--queue", metavar="NAME", default="earnest", help="Default: earnest.")
@@ -35,7 +35,7 @@ def command(agent: str, store: str | None, **settings: Any) -> None:
     log.setLevel(logging.INFO)
     log.addHandler(_Say())
     log.propagate = False
-    asyncio.run(_until_told(work(Launch({"agent": agent, "store": store}).build(), **settings)))
+    asyncio.run(_until_told(work(load_agent(agent, store), **settings)))
 
 
 class _Say(logging.Handler):

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from types import ModuleType
 
+from earnest.core import waiting
+
 
 class UsageError(ValueError):
     """A caller's mistake. The message is one sentence that names the cause and the fix."""
@@ -13,13 +15,16 @@ class UsageError(ValueError):
 class ToolError(Exception):
     """Raised by a tool to say that nothing happened, and why. The model reads the message.
 
-    `retry=True` marks the fault as passing, and `retry_after` is the least wait in seconds.
+    `retry=True` marks the fault as passing. `retry_after` is the least wait: seconds, or that header's text.
     """
 
-    def __init__(self, message: str, retry: bool = False, retry_after: float | None = None) -> None:
+    retry = False
+    retry_after: float | None = None
+
+    def __init__(self, message: str, retry: bool = False, retry_after: float | str | None = None) -> None:
         super().__init__(message)
         self.retry = retry or retry_after is not None
-        self.retry_after = retry_after
+        self.retry_after = waiting.retry_after(retry_after)
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -5,6 +5,9 @@ import os
 from pathlib import Path
 
 from earnest.core.errors import UsageError
+from earnest.core.expect import (
+    expect_type,
+)
 from earnest.core.record import Record
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -29,6 +32,7 @@ class File:
     """An image or a PDF, from a path or from bytes, for a run's inputs or a tool's result."""
 
     def __init__(self, source: str | os.PathLike[str] | bytes, *, name: str | None = None) -> None:
+        expect_type("A file's source", source, str | os.PathLike | bytes, "a path or bytes")
         self.name = name or ("file" if isinstance(source, bytes) else Path(source).name)
         self.data = source if isinstance(source, bytes) else _read(Path(source))
         if len(self.data) > MAX_FILE_BYTES:

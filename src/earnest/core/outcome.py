@@ -86,8 +86,7 @@ def result_of(run_id: str, state: State, ended: Ended, output: Any = None) -> Re
             Failure(
                 id=call.id, tool=call.call.tool, arguments=call.call.arguments, kind=fault, error=call.shown
             )
-            for member in state.family()
-            for call in member.calls.values()
+            for call in state.all_calls()
             if call.outcome and (fault := call.outcome.fault)
         ],
         pending=pending(state),

@@ -72,6 +72,17 @@ class State:
         for child in self.children.values():
             yield from child.family()
 
+    def all_calls(self) -> Iterator[CallState]:
+        """Its own and its sub-agents'."""
+        return (call for member in self.family() for call in member.calls.values())
+
+    def at(self, path: str) -> "State":
+        """The agent that an event's path names."""
+        state = self
+        for name in path.split("/")[1:]:
+            state = state.children[name]
+        return state
+
     @property
     def draft(self) -> Draft | None:
         """The draft under review."""

@@ -11,6 +11,9 @@ from pydantic import ValidationError
 
 from earnest.core.context import Context
 from earnest.core.errors import ToolError, UsageError
+from earnest.core.expect import (
+    expect_type,
+)
 from earnest.core.model import ToolSpec
 from earnest.core.schema import fields_text, problems
 from earnest.core.signature import Signature, docstring_of, name_of
@@ -63,6 +66,8 @@ class Tool:
     """For an agent: what it is made of."""
 
     def __post_init__(self) -> None:
+        expect_type("A tool's name", self.name, str, "text")
+        expect_type(f"The description of {self.name}", self.description, str | None, "text")
         if self.effect not in (None, *get_args(Effect)):
             valid = ", ".join(get_args(Effect))
             raise UsageError(f"The effect of {self.name} is {self.effect!r}; use one of {valid}.")
@@ -166,4 +171,6 @@ def collect(given: Any) -> dict[str, Tool]:
 def _flatten(given: Any) -> Iterable[Tool]:
     if isinstance(given, Iterable) and not callable(given) and not isinstance(given, str):
         return [found for item in given for found in _flatten(item)]
+    if given is None:  # `tool` would take it for the start of a decorator.
+        raise UsageError("None cannot be a tool; pass a function, or a list of them.")
     return [tool(given)]

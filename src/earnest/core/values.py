@@ -82,6 +82,10 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
 def call_text(tool: str, arguments: Mapping[str, Any], limit: int = 120) -> str:
     """A call as a person would write it, with each argument cut to `limit` characters."""
     if tool == "=":  # A plan's step that only works out an expression.
@@ -102,7 +106,7 @@ def head_and_tail(text: str, limit: int) -> str:
     """Both ends of a long text, cut between words so that no half of a figure passes for a whole one."""
     if len(text) <= limit:
         return text
-    head, tail = text[: limit * 2 // 3], text[-(limit // 3) :]
+    head, tail = text[: limit * 2 // 3], text[len(text) - limit // 3 :]
     head = head[:-40] + re.sub(r"\S+$", "", head[-40:])
     tail = re.sub(r"^\S+", "", tail[:40]) + tail[40:]
     return f"{head}\n[…]\n{tail}"

@@ -7,7 +7,11 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationError
 
-from earnest.core.errors import UsageError, choices
+from earnest.core.errors import UsageError
+from earnest.core.expect import (
+    expect_known,
+    field_refusal,
+)
 from earnest.core.limits import Limits
 from earnest.core.parsing import unfenced
 from earnest.core.record import Record
@@ -36,15 +40,11 @@ class Case(Record):
 
     @classmethod
     def read(cls, fields: dict[str, Any]) -> "Case":
-        for name in fields.keys() - cls.model_fields.keys():
-            raise UsageError(f"A case has no field called {name}; use {choices(name, cls.model_fields)}.")
+        expect_known("A case", "field", fields, cls.model_fields)
         try:
             case = cls(**fields)
         except ValidationError as error:
-            fault = error.errors()[0]
-            if isinstance(cause := fault.get("ctx", {}).get("error"), UsageError):
-                raise cause from None
-            raise UsageError(f"The case's {fault['loc'][0]} cannot be used: {fault['msg']}.") from None
+            raise field_refusal("case", error) from None
         if case.impossible == (case.expect is not None):
             raise UsageError('A case needs either "expect", with its answer, or "impossible": true.')
         if any(map(_is_blank, [case.expect, *case.forbid])):

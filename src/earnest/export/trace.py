@@ -31,7 +31,7 @@ _OUTCOME = {"status", "reason", "detail", "answer", "evidence", "effects", "usag
 
 def trace(recording: Recording, *, whole: bool) -> dict[str, Any]:
     state = State.fold(recording.events)
-    calls = {call.id: call for member in state.family() for call in member.calls.values()}
+    calls = {call.id: call for call in state.all_calls()}
     outcome: dict[str, Any] = dict.fromkeys(sorted(_OUTCOME))
     if state.ended:
         outcome = result_of(recording.key.run_id, state, state.ended).model_dump(

@@ -82,7 +82,7 @@ def rests_on_something(run: Run) -> bool:
     return (
         not run.settings.tools
         or bool(started.inputs or started.earlier)
-        or any(map(_is_source, _all(run.state)))
+        or any(map(_is_source, run.state.all_calls()))
     )
 
 
@@ -110,14 +110,10 @@ def unresolved_failure(state: State, *, denials_only: bool) -> str | None:
 def _successes_after(state: State, member: State, failed: CallState) -> Iterator[CallState]:
     """Calls of the same turn were chosen before the failure was known, so they cannot answer it."""
     assert failed.outcome
-    for other in _all(state):
+    for other in state.all_calls():
         is_same_turn = other.id in member.calls and other.turn == failed.turn
         if other.succeeded and other.outcome and other.outcome.seq > failed.outcome.seq and not is_same_turn:
             yield other
-
-
-def _all(state: State) -> Iterator[CallState]:
-    return (call for member in state.family() for call in member.calls.values())
 
 
 def _is_source(call: CallState) -> bool:

@@ -56,7 +56,7 @@ class _RunSpans:
         self._usage: dict[str, Counter[str]] = {}
 
     def see(self, root: State, event: e.Event) -> None:
-        state = _member(root, event.path)
+        state = root.at(event.path)
         agent = self._agent(root, event.path, event)
         if fields := _MILESTONES.get(type(event)):
             attributes = _present(event.model_dump(mode="json", include=set(fields)))
@@ -88,11 +88,11 @@ class _RunSpans:
         """An agent's span, which starts at its first event since the run was taken up."""
         if path in self._open:
             return self._open[path]
-        started, parent, name = _member(root, path).started, None, None
+        started, parent, name = root.at(path).started, None, None
         if path:
             above, _, call_id = path.rpartition("/")
             parent = self._open.get(call_id) or self._agent(root, above, event)
-            call = _member(root, above).calls.get(call_id)
+            call = root.at(above).calls.get(call_id)
             name = call.call.tool if call else "validator"
         attributes = {"gen_ai.agent.name": name, "earnest.resumed": not isinstance(event, e.Started)}
         span = self._start(
@@ -195,12 +195,6 @@ class _RunSpans:
             span.set_attribute("error.type", error)
             span.set_status(StatusCode.ERROR, said if self._content else None)  # Errors quote content.
         span.end(_nanoseconds(event) if event else None)
-
-
-def _member(state: State, path: str) -> State:
-    for name in path.split("/")[1:]:
-        state = state.children[name]
-    return state
 
 
 def _model(name: str) -> dict[str, Any]:

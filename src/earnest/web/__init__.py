@@ -7,6 +7,6 @@ from earnest.web.story import read_story
 __all__ = ["page"]
 
 
-def page(journal: Journal, run_id: str, scope: str | None = None) -> str:
+def page(journal: Journal, run_id: str, *, scope: str | None = None) -> str:
     """A run as one HTML document that loads nothing else, and that has no way to decide on the run."""
     return standalone(read_story(journal, run_id, scope))

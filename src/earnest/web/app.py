@@ -15,20 +15,18 @@ from starlette.routing import Route
 
 from earnest.core.errors import UsageError
 from earnest.core.files import digest
-from earnest.core.result import Status
 from earnest.core.store import RunSummary, StoreError
-from earnest.journal import Journal
+from earnest.journal import STATUSES, Journal
 from earnest.remembering import Memory
 from earnest.web import decisions
 from earnest.web.render import environment, link, pretty, render
 from earnest.web.resuming import Resumer
-from earnest.web.story import read_story, summary_of
+from earnest.web.story import read_story
 from earnest.web.tools import survey
 
 PAGE = 50
 MOST_ENTRIES = 1000
 MAX_FORM_BYTES = 1_000_000
-_STATUSES = ("running", *Status, "crashed")
 _MOST_COUNTED = 100
 
 Form = Mapping[str, str]
@@ -57,13 +55,11 @@ class Viewer:
 
     def runs(self, request: Request) -> Response:
         status, search = (request.query_params.get(name, "").strip() for name in ("status", "search"))
-        if status and status not in _STATUSES:
-            raise UsageError(f"There is no status called {status}; use one of {', '.join(_STATUSES)}.")
         listed = self._listed(request, status, search)
-        return self._page(request, "runs", status=status, search=search, statuses=_STATUSES, **listed)
+        return self._page(request, "runs", status=status, search=search, statuses=STATUSES, **listed)
 
     def run(self, request: Request) -> Response:
-        summary = summary_of(self._journal, request.query_params.get("id", ""), self._scope)
+        summary = self._journal._summary(request.query_params.get("id", ""), self._scope)
         way = self._resumer.way(summary)
         # A long run is costly to draw, so whether it has changed is settled first.
         version = _version(repr((summary, way, self._paused())))
@@ -94,7 +90,7 @@ class Viewer:
         return self._page(request, "memory", entries=entries[:MOST_ENTRIES], is_cut=is_cut)
 
     def decide(self, subject: str, form: Form) -> str:
-        self._resumer.way(summary_of(self._journal, subject, self._scope))  # Notes a worker before it wakes.
+        self._resumer.way(self._journal._summary(subject, self._scope))  # Notes a worker before it wakes.
         decisions.decide(self._journal, subject, self._scope, form)
         story = read_story(self._journal, subject, self._scope)
         # A run that went on now would hold its lease against the person's next decision.
@@ -103,7 +99,7 @@ class Viewer:
         return link("run", id=subject)
 
     def resume(self, subject: str, form: Form) -> str:
-        self._resumer.resume(summary_of(self._journal, subject, self._scope))
+        self._resumer.resume(self._journal._summary(subject, self._scope))
         return link("run", id=subject)
 
     def cancel(self, subject: str, form: Form) -> str:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from earnest.core.errors import require
-from earnest.core.values import call_text, clip
+from earnest.core.values import call_text, clip, counted
 from earnest.web import marks
 from earnest.web.story import Story
 
@@ -104,10 +104,6 @@ def ago(at: float) -> str:
         if (count := int((time.time() - at) // size)) > 0:
             return f"{counted(count, unit)} ago"
     return "just now"
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def thousands(count: float) -> str:

@@ -61,7 +61,7 @@ class Story:
         self.calls: dict[str, CallEntry] = {}
         self._asked = [event for event in events if isinstance(event, e.Asked)]
         self.replies = {event.id: event.reply.text for event in events if isinstance(event, e.Replied)}
-        self._states = {call.id: call for member in self.state.family() for call in member.calls.values()}
+        self._states = {call.id: call for call in self.state.all_calls()}
         self._versions: defaultdict[tuple[str, str], list[Version]] = defaultdict(list)
         self.cited: defaultdict[str | None, list[Claim]] = defaultdict(list)
         """The claims of every agent's answer, by the id of their source."""
@@ -160,14 +160,8 @@ class Story:
                 entries.append(event)
 
 
-def summary_of(journal: Journal, run_id: str, scope: str | None) -> RunSummary:
-    if not (summary := journal._store.summary(journal._key(run_id, scope))):
-        raise StoreError(f"Run {run_id} was deleted just now.")
-    return summary
-
-
 def read_story(journal: Journal, run_id: str, scope: str | None) -> Story:
-    summary = summary_of(journal, run_id, scope)
+    summary = journal._summary(run_id, scope)
     events = [_event(body) for body in journal._store.events(RunKey(scope or "", run_id))]
     try:
         return Story(summary, events)

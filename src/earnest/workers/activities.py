@@ -73,13 +73,12 @@ class Activities:
             raise StoreError("its worker is letting it go.")
 
         async def mark_begun() -> None:
-            session.control.keep_pace = None  # Once is enough: a run's first move has no effect.
+            session.control.keep_pace = None
             await off_loop(self._store, tables.mark_begun, self._store, workflow)
 
         session = self._agent._start(**dict(job))
         session.control.keep_pace = mark_begun
-        # Unlike `session.result`, this records no ending when it is cancelled.
-        held = asyncio.ensure_future(session._hold())
+        held = asyncio.ensure_future(session.hold())
         try:
             return await asyncio.shield(held)
         except asyncio.CancelledError:

@@ -6,8 +6,12 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationError
 
-from earnest.agent import _expect_name
-from earnest.core.errors import UsageError, choices
+from earnest.core.errors import UsageError
+from earnest.core.expect import (
+    expect_known,
+    expect_name,
+    field_refusal,
+)
 from earnest.core.limits import Limits
 from earnest.core.record import Record
 from earnest.core.store import RunKey
@@ -30,21 +34,16 @@ class Job(Record):
     limits: Limits | None = None
 
     def __init__(self, task: str = "", **fields: Any) -> None:
-        for name in fields.keys() - Job.model_fields.keys():
-            raise UsageError(f"A job has no field called {name}; use {choices(name, Job.model_fields)}.")
+        expect_known("A job", "field", fields, Job.model_fields)
         try:
             super().__init__(**fields | {"task": task})
             size = len(self.to_json().encode())
         except ValidationError as error:
-            fault = error.errors()[0]
-            if isinstance(cause := fault.get("ctx", {}).get("error"), UsageError):
-                raise cause from None
-            why = "it must have some text" if fault["type"] == "string_pattern_mismatch" else fault["msg"]
-            raise UsageError(f"The job's {fault['loc'][0]} cannot be used: {why.lower()}.") from None
+            raise field_refusal("job", error) from None
         except ValueError:
             raise UsageError("The job cannot be written as JSON: give it valid Unicode text.") from None
         for name in ("run_id", "scope", "conversation"):
-            _expect_name(name, getattr(self, name))
+            expect_name(name, getattr(self, name))
         if size > MAX_BYTES:
             raise UsageError(f"The job takes {size:,} bytes, over {MAX_BYTES:,}: pass large data by name.")
 

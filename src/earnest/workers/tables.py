@@ -23,7 +23,7 @@ class Standing(NamedTuple):
 
 def shared_store(journal: Journal) -> SqlStore:
     store = journal._store
-    if not isinstance(store, SqlStore) or store.database.name == MEMORY:
+    if store.database.name == MEMORY:
         raise UsageError("Workers need a store that they can share: give a postgresql:// URL.")
     return store
 

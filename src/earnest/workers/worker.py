@@ -8,7 +8,9 @@ from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
 
 from earnest.agent import Agent
-from earnest.core.errors import UsageError
+from earnest.core.expect import (
+    expect_count,
+)
 from earnest.core.store import StoreError
 from earnest.stores import SqlStore
 from earnest.workers import tables
@@ -31,8 +33,7 @@ async def work(
 ) -> None:
     """Do a queue's runs until cancelled. Calls in progress then get `grace` seconds to end."""
     check_queue_name(queue)
-    if not isinstance(concurrency, int) or concurrency < 1:
-        raise UsageError(f"concurrency is {concurrency!r}; give a whole number from 1 up.")
+    expect_count("concurrency", concurrency, 1)
     store = tables.shared_store(agent.journal)
     store_id = await off_loop(store, tables.store_id, store)
     client = await connect(temporal)

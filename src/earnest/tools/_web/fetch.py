@@ -8,7 +8,11 @@ from contextlib import aclosing, asynccontextmanager, suppress
 
 import httpx2
 
-from earnest.core.errors import ToolError, UsageError
+from earnest.core.errors import ToolError
+from earnest.core.expect import (
+    expect_count,
+    expect_seconds,
+)
 from earnest.core.tool import Tool
 from earnest.tools._web.guard import Guard
 from earnest.tools._web.readable import decode, page_text
@@ -26,8 +30,8 @@ def fetch_url(
     timeout: float = 30,
 ) -> list[Tool]:
     """The `fetch_url` tool. `allow` limits it to some hosts, and `allow_private` opens private networks."""
-    if max_bytes < 1 or timeout <= 0:
-        raise UsageError("Give fetch_url a max_bytes and a timeout above zero.")
+    expect_count("max_bytes", max_bytes, 1)
+    expect_seconds("timeout", timeout)
     guard = Guard(allow, allow_private)
 
     async def fetch(url: str, links: bool = False) -> dict[str, str]:

@@ -12,6 +12,10 @@ from typing import Any
 import httpx2
 
 from earnest.core.errors import ToolError, UsageError, choices
+from earnest.core.expect import (
+    expect_count,
+    expect_seconds,
+)
 from earnest.core.tool import Tool
 from earnest.tools._web.transfer import TOOL_GRACE, USER_AGENT, check_status, reaching, read_start, tls
 
@@ -99,8 +103,8 @@ def web_search(
     timeout: float = 20,
 ) -> list[Tool]:
     """The `web_search` tool. With no provider named, it uses the first that the environment sets up."""
-    if not 1 <= results <= 20 or timeout <= 0:
-        raise UsageError("Give web_search from 1 to 20 results, and a timeout above zero.")
+    expect_count("results", results, 1, 20)
+    expect_seconds("timeout", timeout)
     service = _choose(provider, guess=not (api_key or base_url))
     base = (base_url or service.base_url or service.setting()).strip().rstrip("/").removesuffix("/search")
     key = (api_key or service.setting()).strip() if service.base_url else ""

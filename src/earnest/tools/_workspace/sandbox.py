@@ -19,6 +19,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from earnest.core.errors import ToolError, UsageError
+from earnest.core.expect import (
+    expect_seconds,
+)
 from earnest.tools._workspace import mounts
 from earnest.tools._workspace.tree import data_folder, drop_bytecode, walk
 
@@ -66,8 +69,7 @@ class Sandbox:
     def __init__(
         self, root: Path, timeout: float, env: Mapping[str, str], readable: Iterable[str | os.PathLike[str]]
     ) -> None:
-        if not isinstance(timeout, int | float) or not timeout > 0:
-            raise UsageError(f"The timeout is {timeout!r}; give a number of seconds above zero.")
+        expect_seconds("The timeout", timeout)
         if not isinstance(env, Mapping) or not all(isinstance(v, str | os.PathLike) for v in env.values()):
             raise UsageError("Give env as a mapping of names to texts, such as {'CI': '1'}.")
         self._root, self._timeout = root, timeout

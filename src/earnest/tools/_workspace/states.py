@@ -1,13 +1,13 @@
 """The state of a root's files at one moment, and the copies that can bring a state back."""
 
 import difflib
-import hashlib
 import os
 import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from earnest.core.files import digest
 from earnest.tools._workspace.text import Text
 from earnest.tools._workspace.tree import MAX_FILE_BYTES, data_folder, installed, replace, walk
 
@@ -42,7 +42,7 @@ def state_of(path: Path, *, stamp: bool = False) -> State:
         or not os.access(path, os.R_OK)
     ):
         return State("stamp", f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
-    return State("file", _hash(path.read_bytes()), stat.S_IMODE(status.st_mode))
+    return State("file", digest(path.read_bytes()), stat.S_IMODE(status.st_mode))
 
 
 def survey(root: Path, like: Mapping[str, State] | None = None) -> Survey:
@@ -52,7 +52,7 @@ def survey(root: Path, like: Mapping[str, State] | None = None) -> Survey:
         name = path.relative_to(root).as_posix()
         if kind == "packages":
             stamps = [(file, status.st_size, status.st_mtime_ns) for file, status in installed(path)]
-            found[name] = State("packages", _hash(repr(stamps).encode()))
+            found[name] = State("packages", digest(repr(stamps).encode()))
         elif kind == "file":
             earlier = (like or {}).get(name)
             found[name] = state_of(path, stamp=earlier.kind == "stamp" if earlier else room <= 0)
@@ -66,7 +66,7 @@ def differing(before: Mapping[str, State], after: Mapping[str, State]) -> list[s
 
 def keep(content: bytes, mode: int) -> State:
     """Store a copy. Copies are named by their hash, so runs share them."""
-    state = State("file", _hash(content), mode)
+    state = State("file", digest(content), mode)
     if not has_copy(state):
         draft = _copy_of(state).with_suffix(f".{os.urandom(8).hex()}")
         draft.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -127,7 +127,3 @@ def _lines(state: State) -> list[str] | None:
 
 def _copy_of(state: State) -> Path:
     return data_folder() / "copies" / state.value
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

@@ -13,6 +13,9 @@ from typing import Literal
 import platformdirs
 
 from earnest.core.errors import ToolError, UsageError
+from earnest.core.expect import (
+    expect_type,
+)
 
 MAX_FILE_BYTES = 10_000_000
 VERSION_CONTROL = {".git", ".hg", ".svn", ".jj"}
@@ -27,6 +30,7 @@ def data_folder() -> Path:
 
 
 def open_root(root: str | os.PathLike[str], *, to_change: bool) -> Path:
+    expect_type("The workspace", root, str | os.PathLike, "a folder's path")
     folder = Path(os.path.realpath(os.path.expanduser(root)))
     if not os.path.isdir(folder):
         raise UsageError(f"The workspace {root} is not a folder; name one that exists.")
