@@ -66,6 +66,9 @@ async def consult_critic(run: Run) -> None:
 async def _ask_for_arguments(run: Run, call: CallState, retry: Command) -> None:
     """Shown its failed call, a weak model repeats it. Asked only what to use instead, it does better."""
     schema = retry.fields["arguments"]
+    given = {name: as_text(call.call.arguments.get(name)) for name in schema["properties"]}
+    if len(blamed := [name for name, value in given.items() if value and value in call.shown]) == 1:
+        schema = object_of({blamed[0]: schema["properties"][blamed[0]]})
     failed = [
         dumps(value)
         for arguments in tried(run.state, call)

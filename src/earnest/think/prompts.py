@@ -11,10 +11,6 @@ from earnest.core.tool import Tool
 from earnest.core.values import dumps
 
 FINAL_ANSWER = "final_answer"
-CONCLUDE = (
-    "Now write the answer to the task in plain words, using only the results above. "
-    "Copy each number digit for digit, with no commas."
-)
 
 _LONG_TYPE = 30
 _WITH_TOOLS = (

@@ -10,7 +10,8 @@ from earnest.core.history import CallState, Turn
 from earnest.core.model import Message, Model, ToolCall
 from earnest.core.values import as_text, dumps, head_and_tail, shown
 from earnest.run import Run
-from earnest.think.prompts import CONCLUDE, FINAL_ANSWER, acts_in_json
+from earnest.think.coaching import request_for_prose
+from earnest.think.prompts import FINAL_ANSWER, acts_in_json
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +77,7 @@ class Transcript:
         key = (self._model, masked, cut, stale, len(turn.notes))
         if not turn.rendered or turn.rendered[0] != key:
             results = [self._result(turn, call, masked, cut) for call in turn.calls]
-            notes = [*turn.notes, CONCLUDE] if turn.concludes else turn.notes
+            notes = [*turn.notes, request_for_prose(self._state, index)] if turn.concludes else turn.notes
             messages = [*self._reply(turn, stale), *results, *(Message("user", note) for note in notes)]
             result_tokens = sum(message_tokens(self._model, result) for result in results)
             turn.rendered = (key, self._measured(messages, result_tokens))

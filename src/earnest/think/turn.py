@@ -12,6 +12,7 @@ from earnest.core.result import Reason
 from earnest.core.tokens import estimate
 from earnest.core.values import clip
 from earnest.run import Run
+from earnest.think.coaching import MAY_FINISH, may_be_done
 from earnest.think.prompts import action_schema, acts_in_json, system_prompt
 from earnest.think.replies import interpret
 from earnest.think.transcript import Transcript, joined
@@ -32,6 +33,8 @@ async def think(run: Run) -> None:
         return await run.emit(over_limit(state, Reason.STEPS))
     if reminder := _reminder(run):
         return await run.emit(reminder)
+    if model.is_small and acts_in_json(settings, model) and may_be_done(state):
+        return await run.emit(Noted(topic="may_finish", message=MAY_FINISH, to="model"))
 
     system, schema = system_prompt(settings, model), settings.output_schema
     as_action = acts_in_json(settings, model) and not concludes
