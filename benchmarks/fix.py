@@ -11,6 +11,7 @@ they come, so the benchmark can be stopped and started again. `--practice` runs 
 import argparse
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -59,7 +60,7 @@ class Bug(NamedTuple):
             return "node --test"
         test = f"from lib import {self.name}\n\n\ndef test_{self.name}():\n    assert {call} == {value}\n"
         (folder / "test_lib.py").write_text(test)
-        return f"{sys.executable} -m pytest -q"
+        return "pytest -q"
 
     def passes(self, code, example):
         with tempfile.TemporaryDirectory() as scratch:
@@ -166,12 +167,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--model", default="local")
     parser.add_argument("--steps", type=int, default=6)
-    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--seconds", type=int, default=180)
     parser.add_argument(
         "--cache", type=Path, default=Path(tempfile.gettempdir(), "earnest-fix-benchmark.json")
     )
     parser.add_argument("--practice", action="store_true")
     options = parser.parse_args()
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     cache = json.loads(options.cache.read_text()) if options.cache.exists() else {}
     rows = []
     for bug in PRACTICE if options.practice else BUGS:

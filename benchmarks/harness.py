@@ -33,25 +33,34 @@ def states(text, value):
     )
 
 
+def read_lines(path):
+    with path.open(encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def described(result):
+    return {
+        "status": f"{result.status} {result.reason or ''}".strip(),
+        "answer": result.answer,
+        "calls": [call_text(call.tool, call.arguments) for call in (*result.findings, *result.failures)],
+        "tokens": result.usage.input_tokens + result.usage.output_tokens,
+        "seconds": result.usage.seconds,
+        "run_id": result.run_id,
+    }
+
+
 def results(cases, attempt, options):
-    """Run `attempt(case) -> (Result, {measure: bool})` on each uncached case, and print the totals."""
-    cached = options.cache.read_text().splitlines() if options.cache and options.cache.exists() else []
-    rows = {row["case"]: row for row in map(json.loads, cached)}
+    """Run `attempt(case) -> (Result, {measure: bool})` on each uncached case, and print the totals.
+
+    Another runtime gives a dict like that of `described` in place of the Result.
+    """
+    cached = read_lines(options.cache) if options.cache and options.cache.exists() else []
+    rows = {row["case"]: row for row in cached}
     for case in cases:
         if str(case) not in rows:
             result, scores = attempt(case)
-            rows[str(case)] = row = {
-                "case": str(case),
-                "scores": scores,
-                "status": f"{result.status} {result.reason or ''}".strip(),
-                "answer": result.answer,
-                "calls": [
-                    call_text(call.tool, call.arguments) for call in (*result.findings, *result.failures)
-                ],
-                "tokens": result.usage.input_tokens + result.usage.output_tokens,
-                "seconds": result.usage.seconds,
-                "run_id": result.run_id,
-            }
+            outcome = result if isinstance(result, dict) else described(result)
+            rows[str(case)] = row = {"case": str(case), "scores": scores, **outcome}
             print(json.dumps(row, ensure_ascii=False), flush=True)
             if options.cache:
                 with options.cache.open("a") as file:

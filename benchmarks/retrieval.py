@@ -4,11 +4,13 @@ Usage: python benchmarks/retrieval.py DATA_FOLDER
 """
 
 import argparse
-import json
 import tempfile
 import time
 from pathlib import Path
 from statistics import mean, median
+
+from harness import read_lines
+from hotpotqa import paragraphs_of
 
 from earnest.tools import knowledge
 
@@ -36,15 +38,8 @@ def measure(questions: list[dict], paragraphs: dict[str, str], embeddings: bool)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds hotpotqa.jsonl")
-    with (parser.parse_args().data / "hotpotqa.jsonl").open(encoding="utf-8") as lines:
-        questions = [json.loads(line) for line in lines]
-    paragraphs = {
-        title: "".join(sentences)
-        for question in questions
-        for title, sentences in zip(
-            question["context"]["title"], question["context"]["sentences"], strict=True
-        )
-    }
+    questions = read_lines(parser.parse_args().data / "hotpotqa.jsonl")
+    paragraphs = paragraphs_of(questions)
     print(f"{len(questions)} questions, {len(paragraphs)} paragraphs")
     print("FTS5:  ", measure(questions, paragraphs, embeddings=False))
     print("hybrid:", measure(questions, paragraphs, embeddings=True))

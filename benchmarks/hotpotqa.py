@@ -1,0 +1,69 @@
+"""Two-hop questions through `knowledge`, on a subset of HotpotQA with all paragraphs in one index.
+
+python benchmarks/hotpotqa.py DATA [--closed-book] [--first N] [--model local]
+
+An answer is right if it holds the published one, with case, articles and punctuation ignored; a yes or no
+must be its first word. That is looser than HotpotQA's exact match, since agents answer in sentences.
+"""
+
+import argparse
+import re
+from pathlib import Path
+
+from harness import add_arguments, read_lines, results
+
+from earnest import Agent, Limits, connect
+from earnest.tools import knowledge
+
+
+def paragraphs_of(questions):
+    return {
+        title: "".join(sentences)
+        for question in questions
+        for title, sentences in zip(
+            question["context"]["title"], question["context"]["sentences"], strict=True
+        )
+    }
+
+
+def words(text):
+    return " ".join(word for word in re.findall(r"\w+", text.lower()) if word not in ("a", "an", "the"))
+
+
+def is_right(answer, truth):
+    if truth in ("yes", "no"):
+        return words(answer).split()[:1] == [truth]
+    return f" {words(truth)} " in f" {words(answer)} "
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds hotpotqa.jsonl")
+    parser.add_argument("--closed-book", action="store_true", help="ask the same model with no tool")
+    parser.add_argument("--first", type=int, help="run only this many")
+    options = add_arguments(parser)
+    questions = read_lines(options.data / "hotpotqa.jsonl")
+    truths = {row["question"]: row["answer"] for row in questions[: options.first]}
+    agent = Agent(
+        connect(options.model),
+        [] if options.closed_book else knowledge(paragraphs_of(questions)),
+        instructions="Answer in one short sentence.",
+        limits=Limits(steps=4),
+        store=options.store,
+    )
+
+    def attempt(question):
+        result = agent.run(question)
+        # What a stopped run returns is its passages, which may hold the answer without having chosen it.
+        right = (result.ok or result.status == "unverified") and is_right(result.answer, truths[question])
+        return result, {
+            "right and ok": right and result.ok,
+            "right but not ok": right and not result.ok,
+            "wrong but ok": result.ok and not right,
+        }
+
+    results(list(truths), attempt, options)
+
+
+if __name__ == "__main__":
+    main()
