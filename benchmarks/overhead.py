@@ -155,7 +155,7 @@ def main():
     parser.add_argument("--only", action="append", choices=peers.TITLES, help="a runtime; may be repeated")
     parser.add_argument("--lengths", type=int, nargs=3, default=LENGTHS, help="steps in a run, rising")
     parser.add_argument("--crowd", type=int, default=CROWD, help="how many runs to do at once")
-    parser.add_argument("--cap", type=float, default=45, help="CPU seconds after which a run is stopped")
+    parser.add_argument("--cap", type=float, default=30, help="CPU seconds after which a run is stopped")
     parser.add_argument("--cache", type=Path, help="a JSON Lines file of results, to resume from")
     options = parser.parse_args()
     sizes = [list(options.lengths), options.crowd, options.cap]

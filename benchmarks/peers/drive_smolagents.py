@@ -10,7 +10,9 @@ from peers.driver import KEY, MODEL, RECENT_RESULTS, Ending, cannot_resume, clip
 
 def build(setup):
     client = {"timeout": setup.model_seconds, "max_retries": 4} if setup.configured else {}
-    model = OpenAIModel(MODEL, api_base=setup.url, api_key=KEY, client_kwargs=client)
+    # Its own retry sleeps for minutes on any 429, so the configured one leaves retrying to the client.
+    retry = not setup.configured
+    model = OpenAIModel(MODEL, api_base=setup.url, api_key=KEY, client_kwargs=client, retry=retry)
     tools = [tool(f) for f in (*setup.reads, *setup.writes)]
     options = _robust(setup) if setup.configured else {}
 

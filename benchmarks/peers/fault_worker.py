@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from urllib.request import ProxyHandler, build_opener
 
@@ -59,6 +60,8 @@ async def build(driver, url, **options):
 
 
 async def attempt(driver, job):
+    # On two cores the default pool has six threads, and hung tools would use them all up.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
     run = await build(driver, f"{_address}/v1", polls=[recount_status], **job["setup"])
     post("began", pid=os.getpid())
     # Sent before the loop closes, which would wait for any thread that a hung tool still holds.
