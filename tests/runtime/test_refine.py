@@ -64,6 +64,11 @@ def test_a_round_is_recorded_and_its_notes_reach_the_writer():
     assert "Name a risk." in ran.told()
 
 
+def test_with_no_notes_the_reasoning_reaches_the_writer_even_at_no_confidence():
+    critic = ScriptedModel({"reasoning": ["It is all wrong."], "confidence": 0}, repeat=True)
+    assert "It is all wrong." in refined(critic, rounds=1).told()
+
+
 def test_usage_is_split_by_purpose_with_the_multiplier():
     usage = refined(scores(4, 9)).result.usage
     assert {name: spend.model_calls for name, spend in usage.by_purpose.items()} == {"think": 1, "refine": 3}

@@ -67,7 +67,7 @@ async def refine(run: Run) -> None:
         if not objection and (confidence is None or confidence >= settings.confidence):
             return [event.model_copy(update={"stop": "unknown" if confidence is None else "confidence"})]
         changes = "\n".join(
-            f"- {note}" for note in (*objection, *(notes or (reasoning if confidence else ())))
+            f"- {note}" for note in (*objection, *(notes or (() if confidence is None else reasoning)))
         )
         feedback = f"Write the whole answer again, improved to meet these criteria:\n{_criteria(settings)}"
         feedback += f"\nChanges to make:\n{changes}" if changes else ""
