@@ -140,7 +140,7 @@ def attempt(bug, options):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "project")
         check = bug.write(folder, broken, bug.shown)
-        limits = ["--max-steps", str(options.steps), "--max-seconds", str(options.seconds)]
+        limits = ["--steps", str(options.steps), "--seconds", str(options.seconds)]
         flags = ["--check", check, "--model", options.model, "--store", f"{scratch}/journal.db", "--json"]
         started = time.monotonic()
         # In this process, so that the model is loaded once and keeps the prompt's fixed part cached.

@@ -91,7 +91,7 @@ def main():
         refined = agent.run(task)
         events = agent.journal.events(refined.run_id)
         first = next((event.text for event in events if event.type == "drafted"), "")
-        reply = next(event for event in events if event.type == "replied")
+        reply = next(event.reply for event in events if event.type == "replied")
         spent = first_tokens = reply.tokens.input + reply.tokens.output
         sample, draws = first, 0
         while examples(sample) is not True and spent < tokens_of(refined):

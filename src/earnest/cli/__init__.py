@@ -61,11 +61,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    context_settings={
-        "help_option_names": ["-h", "--help"],
-        # benchmarks/fix.py still spells --steps and --seconds in this way.
-        "token_normalize_func": lambda name: name.removeprefix("max-"),
-    },
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="earnest")
 def main() -> None:

@@ -65,8 +65,7 @@ def _brief(task: str | None, failure: str, sources: dict[str, str], may_change_t
         lead.append(f"The bug is probably in {' or '.join(sources)}.")
     order = (
         f"Fix the bug: call edit_file on {target}, "
-        "with the wrong line of code as old_text and the corrected line as new_text. "
-        "Then say what you changed, in a few words."
+        "with the wrong line of code as old_text and the corrected line as new_text."
     )
     return "\n\n".join(filter(None, [failure, " ".join(lead), *sources.values(), task, order]))
 
