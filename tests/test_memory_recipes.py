@@ -138,10 +138,17 @@ def test_a_recipe_that_a_person_wrote_serves_a_small_model(desk):
     assert desk.run(model=model, task="Give the price of 10 stools.").result.answer == "432.5"
 
 
-def test_like_values_fill_their_own_blanks(desk):
+def test_naming_one_of_the_tasks_values_as_its_subject_does_not_bar_a_recipe(desk):
+    desk.memory.add("What is the price of 2 lamps?", Plan.parse("answer = 2 * unit_price(item='lamp')"))
+    model = small("stools", {"number": 10, "item": "stool"})
+    assert desk.run(model=model, task="Give the price of 10 stools.").result.answer == "432.5"
+
+
+@pytest.mark.parametrize("subject", ["price", "difference"])
+def test_like_values_fill_their_own_blanks(desk, subject):
     script = "answer = unit_price(item='stool') - unit_price(item='lamp')"
     desk.memory.add("By what price is a stool above a lamp?", Plan.parse(script))
-    model = small("price", {"item_1": "kettle", "item_2": "lamp"})
+    model = small(subject, {"item_1": "kettle", "item_2": "lamp"})
     ran = desk.run(model=model, task="By what price is a kettle over a lamp?")
     assert ran.result.answer == "9.25"
 
@@ -149,7 +156,7 @@ def test_like_values_fill_their_own_blanks(desk):
 @pytest.mark.parametrize(
     ("task", "replies"),
     [
-        ("What is the weight of order B-2?", ["weight"]),
+        ("What is the weight of order B-2?", ["weight", {"order": "B-2"}]),
         ("What is the total of my last order?", ["total", {"order": "A-1"}]),
         ("What is the total of order B-2, less 10%?", ["total", {"order": "B-2"}]),
         ("What is the total of order B-2?", ["total", "no JSON"]),

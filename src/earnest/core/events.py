@@ -86,6 +86,8 @@ class Recalled(Event):
     call: str | None = None
     adapt: Entry | None = None
     """A recipe that the model is to fit to the task, by giving the values that differ."""
+    subject: str = ""
+    """What the model says that the task asks for, which that recipe must deal in."""
 
 
 class Asked(Event):

@@ -5,7 +5,7 @@ steps: it names what the task asks for and copies out its values, and code judge
 """
 
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 from earnest.ask import Question, ask, ask_for, choose
@@ -18,12 +18,14 @@ from earnest.core.schema import object_of
 from earnest.core.similarity import search_terms, stems
 from earnest.core.tool import WRITES, Tool
 from earnest.core.values import dumps
+from earnest.memory.matching import mentions, share_words
 from earnest.memory.recall import cosine, embedded
 from earnest.memory.template import Template
 from earnest.run import Run
 
 SUBJECT_THRESHOLD = 0.5
 _SUBJECT_TOKENS = 5
+_OPERATIONS = {"+": "sum total", "-": "difference", "*": "total", "/": "ratio"}
 _COPY = "Copy the values out of the task, exactly as it writes them, as JSON."
 _NAME_SUBJECT = "Name what the task asks for, in one or two words."
 _SUBJECTS = {
@@ -34,37 +36,31 @@ _SUBJECTS = {
 }
 
 
-async def consider(run: Run, recipe: Entry, instead: Recalled) -> None:
-    """Take up the recipe if the task asks for something that its steps deal in."""
-    memory, task = run.settings.memory, run.state.started.task
-    assert memory
-    taken_up = Recalled(entries=(recipe.id,), adapt=recipe)
+async def consider(run: Run, recipe: Entry) -> None:
+    """Take up the recipe, with what the model says that the task asks for."""
+    task = run.state.started.task
     if _is_same_wording(task, recipe.task):
-        return await run.emit(taken_up)
+        return await run.emit(Recalled(entries=(recipe.id,), adapt=recipe))
     shots = [(Message("user", asked), Message("assistant", subject)) for asked, subject in _SUBJECTS.items()]
-    messages = [*chain(*shots), Message("user", task)]
-    said: list[str] = []
 
-    def note(asked: Asked, reply: Reply) -> list[Event]:
-        said.append(reply.text.strip().partition("\n")[0])
-        return []
+    def read(asked: Asked, reply: Reply) -> list[Event]:
+        return [Recalled(entries=(recipe.id,), adapt=recipe, subject=reply.text.strip().partition("\n")[0])]
 
     # In plain words, as under a schema it names the task's values instead.
-    request = Request(_NAME_SUBJECT, messages, (), None, _SUBJECT_TOKENS, "plan")
+    request = Request(
+        _NAME_SUBJECT, [*chain(*shots), Message("user", task)], (), None, _SUBJECT_TOKENS, "plan"
+    )
     choice = await choose(run, run.settings.planner)
-    await ask(run, choice, request, read=note, otherwise=lambda why: [instead])
-    if said:
-        about = [recipe.task, *(f"{tool.name} {tool.spec.description}" for tool in _tools(run, recipe))]
-        is_covered = await in_thread(partial(_covers, memory, [*about, recipe.text], said[0]))
-        await run.emit(taken_up if is_covered else instead)
-    return None
+    return await ask(run, choice, request, read=read, otherwise=lambda why: [Recalled()])
 
 
 async def adapt(run: Run) -> None:
-    """Run the recipe as a plan, with this task's values in its blanks."""
-    recipe, task = run.state.to_adapt, run.state.started.task
-    assert recipe
-    template = Template(recipe)
+    """Run the recipe as a plan, with this task's values in its blanks, if its steps deal in the subject."""
+    memory, recipe, task = run.settings.memory, run.state.to_adapt, run.state.started.task
+    assert memory and recipe
+    template, subject = Template(recipe), run.state.recalled[None].subject
+    is_covered = await in_thread(partial(_covers, memory, _topics(run, recipe), subject))
+    off_topic = f"the task asks for {subject}"
 
     def unfit(why: str) -> list[Event]:
         return [Abandoned(why=f"The recipe {recipe.id} does not fit this task: {why.rstrip('.')}.")]
@@ -72,6 +68,9 @@ async def adapt(run: Run) -> None:
     def filled(values: dict[str, Any]) -> list[Event]:
         if why := template.misfit(task, values):
             return unfit(why)
+        # Naming one of the task's values says nothing against the recipe.
+        if not is_covered and not any(mentions(subject, value) for value in values.values()):
+            return unfit(off_topic)
         # "Was order 7 refunded?" is very like "Refund order 5".
         writes = any(tool.effect in WRITES for tool in _tools(run, recipe))
         if writes and not _is_same_wording(task, template.task_with(values)):
@@ -80,6 +79,8 @@ async def adapt(run: Run) -> None:
         why = f"The recipe {recipe.id}, taking the task to be: {template.task_with(values)}"
         return [Planned(script=str(plan), by="memory", why=why)]
 
+    if not is_covered and not share_words(task, subject):
+        return await run.emit(*unfit(off_topic))
     if not template.blanks or _is_same_wording(task, recipe.task):
         return await run.emit(*filled(template.blanks))
     return await ask_for(run, run.settings.planner, _for_values(template, task), read=filled, otherwise=unfit)
@@ -93,13 +94,21 @@ def _for_values(template: Template, task: str) -> Question:
     return Question("plan", _COPY, prompt, object_of(kinds), tries=1)
 
 
+def _topics(run: Run, recipe: Entry) -> list[str]:
+    """All that says what a recipe deals in: its task, its tools, its steps and the arithmetic in them."""
+    tools = [f"{tool.name} {tool.spec.description}" for tool in _tools(run, recipe)]
+    arithmetic = [words for sign, words in _OPERATIONS.items() if f" {sign} " in recipe.text]
+    return [recipe.task, *tools, recipe.text, *arithmetic]
+
+
 def _covers(memory: Remembering, about: list[str], subject: str) -> bool:
-    if any(map(str.isdigit, subject)):
-        return True  # It named one of the task's values, which says nothing against the recipe.
-    if set(stems(subject)) <= {stem for text in about for stem in stems(text)}:
+    known = {stem for text in about for stem in stems(text)}
+    if any(map(str.isdigit, subject)) or set(stems(subject)) <= known:
         return True
+    # A subject of two words is only ever near a phrase of two.
     words = {word for text in about for word in search_terms(text)}
-    if not (vectors := embedded(memory, [subject, *words])):
+    phrases = map(" ".join, pairwise(about[0].split())) if " " in subject else ()
+    if not (vectors := embedded(memory, [subject, *words, *phrases])):
         return False
     return max(cosine(vectors[0], vector) for vector in vectors[1:]) >= SUBJECT_THRESHOLD
 

@@ -13,7 +13,6 @@ from earnest.memory.matching import mentions
 from earnest.memory.quoting import is_quotable, quoted
 
 LASTING = ("error", "invalid")
-_OK = (Status.VERIFIED, Status.ANSWERED)
 _MOST_NAMED = 6
 
 
@@ -30,7 +29,7 @@ def failure_key(call: CallState) -> str:
 def recoveries(state: State) -> Iterator[tuple[str, str]]:
     """Each failure that a change put right: the lesson, and the failure's key, which brings it up."""
     assert state.ended
-    if state.ended.status not in _OK:
+    if not state.ended.status.ok:
         return
     failures = [
         call for call in _calls(state) if call.fault in LASTING and is_quotable(state, call.call.tool)
@@ -67,7 +66,7 @@ def summary(state: State) -> str | None:
         if claim.kind in ("figure", "date") and claim.status != "untraced" and claim.source != "task"
     ]
     parts = {
-        "it concluded with": _listed(figures) if state.ended.status in _OK else "",
+        "it concluded with": _listed(figures) if state.ended.status.ok else "",
         "it used": _named(state, [call for call in calls if call.succeeded]),
         "these failed:": _named(state, [call for call in calls if call.fault in LASTING]),
         "a person refused": _named(state, [call for call in calls if call.fault == "denied"]),

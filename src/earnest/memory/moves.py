@@ -46,7 +46,7 @@ async def _recall(run: Run) -> None:
     # Shown as text, a worked example misleads the smallest models wherever it does not fit.
     if found != lessons and (await choose(run, run.settings.planner)).model.is_small:
         if recipe:
-            return await consider(run, recipe, instead=Recalled())
+            return await consider(run, recipe)
         found = lessons
     return await run.emit(_recalled(memory, [recipe, *lessons] if recipe else found))
 
