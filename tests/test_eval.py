@@ -47,6 +47,8 @@ def echo(request):
         return asyncio.sleep(30)
     if "outage" in task and count == 1:
         return outage("quota")
+    if "mute" in task and count <= 3:
+        return ""
     if "quit" in task or ("moody" in task and count % 2):
         return call("give_up", reason="No.")
     return task
@@ -122,6 +124,15 @@ def test_answers_match_by_whole_numbers_and_words():
         ("0.4kg", {"expect": 0.3, "tolerance": 0.1}),
         ("Zero: 0", {"expect": 0}),
         ("new  YORK, 12", {"expect": ["New York", 12]}),
+        ("1.5e-3, or 1.2 Million", {"expect": [0.0015, 1200000]}),
+        ("So...41.5, _7_ and __Paris__", {"expect": [41.5, 7, "Paris"]}),
+        ("O\u2019Brien's cafe\u0301 lost \u20133", {"expect": ["O'Brien", "café", -3]}),
+        ("首都是北京。ACME在那里", {"expect": ["北京", "ACME"]}),
+        ("$10-$20", {"expect": [10, 20]}),
+        ("True.", {"expect": True}),
+        ("[1,200,300]", {"expect": [1, 200, 300]}),
+        ('{"to": "Rome\\nZ\\u00fcrich"}', {"expect": "Zürich"}),
+        ('[{"id": 1, "n": 5}, {"id": 2}]', {"expect": [{"id": 2}, {"id": 1}]}),
     ]
     wrong = [
         ("141.5 or 41.55 or -41.5", {"expect": 41.5}),
@@ -131,6 +142,13 @@ def test_answers_match_by_whole_numbers_and_words():
         ("Not known", {"expect": "no"}),
         ("Paris", {"expect": ["Paris", "Rome"]}),
         ("3 or 4", {"expect": 3, "forbid": [4]}),
+        ("3e6, 3 million, 3/4, 2/3, 3:15, 14:03", {"expect": 3}),
+        ("1,200-1,300", {"expect": 1}),
+        ("1,200-1,300 or so", {"expect": 300}),
+        ("Not true", {"expect": True}),
+        ("in_stock", {"expect": "stock"}),
+        ('{"refunded": false}', {"expect": "refunded"}),
+        ('[{"id": 1}]', {"expect": [{"id": 1}, {"id": 2}]}),
     ]
     cases = [{"task": answer, **fields} for answer, fields in right + wrong]
     assert outcomes(cases, "parrot") == ["success"] * len(right) + ["wrong_but_ok"] * len(wrong)
@@ -186,7 +204,7 @@ def test_two_agents_are_compared_case_by_case():
 def test_the_exit_code_fails_only_under_the_threshold(least, code):
     done = evaluate(saying("41.5", "\x1b[2J 40"), "parrot", "--min-success", least)
     assert done.exit_code == code
-    assert "50.0% (9.5% to 90.5%)" in done.stdout and "line 2 (1×): wrong but ok" in done.stdout
+    assert "50.0% (9.5% to 90.5%)" in done.stdout and "line 2, in 1 of 1 run: wrong" in done.stdout
     assert "\x1b" not in done.stdout and "2/2" in done.stderr
 
 
@@ -202,9 +220,27 @@ def test_an_interrupted_evaluation_resumes_without_a_second_chance_for_failures(
     assert (tmp_path / "asked").read_text() == "xxxx"
 
 
-def test_a_run_whose_model_was_unavailable_fails_and_then_resumes():
-    found = [outcomes(saying("outage 41.5"), "parrot", "--name", "n") for _ in range(2)]
-    assert found == [["failed"], ["success"]]
+def test_a_run_whose_model_was_unavailable_fails_says_so_and_then_resumes():
+    done = evaluate(saying("outage 41.5"), "parrot", "--name", "n", "--min-success", "1")
+    assert done.exit_code == 1 and "unavailable in 1 run" in done.stderr and "--name n" in done.stderr
+    assert outcomes(saying("outage 41.5"), "parrot", "--name", "n") == ["success"]
+
+
+def test_unusable_replies_get_no_second_chance():
+    for _ in range(2):
+        (run,) = report(saying("mute 41.5"), "parrot", "--name", "n")["runs"]
+        assert (run["outcome"], run["reason"]) == ("failed", "model") and "unusable" in run["detail"]
+
+
+def test_a_miss_shows_what_was_expected_beside_the_status_and_the_answer():
+    done = evaluate(saying("It is 40."), "doubted")
+    assert "expected: 41.5\n    unverified (check_failed): It is 40.\n" in done.stdout
+    assert "pass^" not in done.stdout and "1 run," in done.stderr
+
+
+def test_faults_given_twice_for_a_tool_follow_each_other():
+    found = outcomes(saying("Price?"), "shop", "--fault", "price=error", "--fault", "price=ok")
+    assert found == ["needless_give_up"]
 
 
 def test_nothing_is_approved(tmp_path):
@@ -233,6 +269,9 @@ def test_memory_is_recalled_but_learns_only_when_asked():
         ({"task": "a", "expect": 1, "impossible": True}, 'either "expect"'),
         ({"task": "a", "expected": 1}, "did you mean expect?"),
         ({"task": "a", "expect": [" "]}, "fits every answer"),
+        ({"task": "a", "expect": [None]}, "An empty expect"),
+        ({"task": "a", "expect": "not paid", "forbid": ["paid"]}, "no answer can pass"),
+        ({"task": "a", "expect": 1, "id": "line 1"}, "same id as line 1"),
         ({"expect": 1}, "task cannot be used"),
         ({"task": "a", "expect": 1, "limits": {"steps": -1}}, "steps limit is -1"),
         ({"task": "a", "expect": 1, "faults": {"prise": ["down"]}}, "did you mean price?"),
@@ -255,6 +294,7 @@ def test_a_bad_line_is_refused_before_anything_runs(line, message):
         (["--fault", "price"], "TOOL=FAULT"),
         (["--fault", "price=down"], "cannot be given faults"),
         (["--against", "judged.py:apart"], "same agent"),
+        (["--against", "judged"], "'judged' names no agent"),
     ],
 )
 def test_bad_flags_are_refused(flags, message):

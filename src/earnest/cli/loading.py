@@ -38,7 +38,7 @@ def load_agent(reference: str, store: str | None = None) -> Agent:
 def _named_agent(reference: str) -> Agent:
     place, _, name = reference.rpartition(":")
     if not place or not name:
-        raise UsageError(f"--agent is {reference!r}; write it as module:name or file.py:name.")
+        raise UsageError(f"{reference!r} names no agent; write it as module:name or file.py:name.")
     module = _load(place)
     if not hasattr(module, name):
         agents = [key for key, value in vars(module).items() if isinstance(value, Agent)]

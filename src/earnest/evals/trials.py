@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 from earnest.agent import Agent
 from earnest.core.errors import UsageError
+from earnest.core.events import AskFailed, Replied
 from earnest.core.result import Reason, Result
 from earnest.core.store import RunKey
 from earnest.evals.cases import Case, Outcome
 from earnest.evals.conditions import under_test
 from earnest.memory.entries import digest
-
-_NOT_THE_AGENTS_DOING = (Reason.CANCELLED, Reason.JOURNAL, Reason.MODEL)
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,7 @@ class Trial:
     result: Result
     outcome: Outcome
     was_stored: bool
+    lacked_model: bool = False
 
 
 def fingerprint(case: Case) -> str:
@@ -39,7 +39,7 @@ class Evaluation:
         is_begun = agent.journal._store.summary(RunKey(self.scope or "", run_id))
         # Running a failure again would give it a second chance, and flatter the score.
         stored = agent.journal.get(run_id, scope=self.scope) if is_begun else None
-        if stored and stored.reason not in _NOT_THE_AGENTS_DOING:
+        if stored and stored.reason is not Reason.CANCELLED and not self._lacked_model(agent, stored):
             return Trial(case, stored, case.judge(stored), was_stored=True)
         result = under_test(agent, case.faults, learn=self.learn).run(
             case.task,
@@ -53,4 +53,12 @@ class Evaluation:
             raise KeyboardInterrupt
         if result.reason is Reason.JOURNAL:
             raise UsageError(result.detail)
-        return Trial(case, result, case.judge(result), was_stored=False)
+        lacked_model = self._lacked_model(agent, result)
+        return Trial(case, result, case.judge(result), was_stored=False, lacked_model=lacked_model)
+
+    def _lacked_model(self, agent: Agent, result: Result) -> bool:
+        """An outage is not the agent's doing. Unusable replies are, though they have the same reason."""
+        if result.reason is not Reason.MODEL:
+            return False
+        events = reversed(agent.journal.events(result.run_id, scope=self.scope))
+        return not isinstance(next((e for e in events if isinstance(e, Replied | AskFailed)), None), Replied)
