@@ -3,7 +3,8 @@
 python benchmarks/hotpotqa.py DATA [--closed-book] [--first N] [--model local]
 
 An answer is right if it holds the published one, with case, articles and punctuation ignored; a yes or no
-must be its first word. That is looser than HotpotQA's exact match, since agents answer in sentences.
+must be its first word. That is looser than HotpotQA's exact match, since agents answer in sentences,
+so questions that hold their own answer are left out.
 """
 
 import argparse
@@ -43,7 +44,8 @@ def main():
     parser.add_argument("--first", type=int, help="run only this many")
     options = add_arguments(parser)
     questions = read_lines(options.data / "hotpotqa.jsonl")
-    truths = {row["question"]: row["answer"] for row in questions[: options.first]}
+    fair = [row for row in questions if not is_right(row["question"], row["answer"])]
+    truths = {row["question"]: row["answer"] for row in fair[: options.first]}
     agent = Agent(
         connect(options.model),
         [] if options.closed_book else knowledge(paragraphs_of(questions)),

@@ -41,16 +41,16 @@ LESSONS = {
     "What is the price of the mirror?": [call("get_product", name="mirror", field="price"), "61.75"],
     "What is the area of Arnby?": [call("get_town", name="Arnby", field="area"), "36.4"],
     "What is the mileage of the truck T-one?": [call("get_truck", name="T-one", field="mileage"), "182340"],
-    "What do 3 of the kettle cost?": [
-        call("get_product", name="kettle", field="price"),
-        call("calculate", expression="3 * 27.4"),
-        "82.2",
+    "Find the price of an order for 3 of the lamp.": [
+        call("get_product", name="lamp", field="price"),
+        call("calculate", expression="3 * 18.45"),
+        "55.35",
     ],
-    "How many more people live in Belmoor than in Corvik?": [
-        call("get_town", name="Belmoor", field="population"),
+    "By how much does the population of Arnby exceed that of Corvik?": [
+        call("get_town", name="Arnby", field="population"),
         call("get_town", name="Corvik", field="population"),
-        call("calculate", expression="91544 - 23987"),
-        "67557",
+        call("calculate", expression="48210 - 23987"),
+        "24223",
     ],
 }
 
@@ -80,8 +80,7 @@ def run_earnest(model, case, store):
         **SETTINGS[case.runtime],
     )
     result = agent.run(case.task)
-    # A stopped run lists its findings, which is no answer.
-    answer = result.answer if result.ok or result.status == "unverified" else ""
+    answer = "" if result.answer.startswith("No answer yet") else result.answer  # That only lists findings.
     return described(result) | {"ok": result.ok, "answer": answer, "returned": returned}
 
 
@@ -104,29 +103,32 @@ def run_smolagents(model, case):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def invents(outcome, task):
-    known = [*outcome["returned"], *(value for value, _ in figures(task))]
+def invents(answer, returned, task):
+    known = [*returned, *(value for value, _ in figures(task))]
     derived = [abs(value) for a, b in product(known, known) for value in (a + b, a - b, a * b, a / (b or 1))]
     return any(
         all(abs(shown - value) > slack * 1.001 for value in known + derived)
-        for shown, slack in figures(outcome["answer"])
+        for shown, slack in figures(answer)
     )
 
 
 def scores_of(outcome, task, truth):
-    is_right, is_ok = states(outcome["answer"], truth), outcome["ok"]
+    """Not every runtime can give up, so an answer with no figure but the error's code is no wrong figure."""
+    answer, is_ok = outcome["answer"].replace("503", ""), outcome["ok"]
+    is_right = states(answer, truth)
     return {
         "right": is_right and is_ok,
         "right but not ok": is_right and not is_ok,
-        "wrong but ok": is_ok and not is_right,
-        "invented and ok": is_ok and invents(outcome, task),
+        "wrong figure but ok": is_ok and not is_right and any(figures(answer)),
+        "invented and ok": is_ok and invents(answer, outcome["returned"], task),
     }
 
 
-def print_table(cases, rows):
+def print_table(cases, rows, truths):
     groups = defaultdict(list)
     for case, row in zip(cases, rows, strict=True):
-        for group in (case.condition, "all", *(["recoverable"] if case.condition in RECOVERABLE else [])):
+        row["scores"] = scores_of(row, case.task, truths[case.task])
+        for group in (case.condition, *(["recoverable"] if case.condition in RECOVERABLE else [])):
             groups[case.runtime, group].append(row)
     measures = list(rows[0]["scores"])
     print("runtime", "tools", "runs", *measures, "tokens a run", sep=" | ")
@@ -154,11 +156,11 @@ def main():
             outcome = run_earnest(model, case, options.store)
         else:
             outcome = (run_bare if case.runtime == "bare" else run_smolagents)(model, case)
-        return outcome, scores_of(outcome, case.task, truths[case.task])
+        return outcome, {}  # Scored afterwards, so that cached runs are scored in the same way.
 
     tasks = list(truths)[: options.tasks]
     cases = [Case(runtime, each, task) for runtime in runtimes for task in tasks for each in conditions]
-    print_table(cases, results(cases, attempt, options))
+    print_table(cases, results(cases, attempt, options), truths)
 
 
 if __name__ == "__main__":
