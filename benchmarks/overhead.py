@@ -123,7 +123,7 @@ def _verdict(name, ratio, most):
 
 
 def verdicts(results, lengths):
-    """Each target, for both of Earnest's configurations, against the best peer with no persistence."""
+    """Each target, for both of Earnest's configurations, against the best peer; a step's, with no persistence."""
     _, middle, long = map(str, lengths)
     theirs = [cells for (name, kind), cells in results.items() if name != "earnest" and kind == "defaults"]
     for kind, ours in ((kind, cells) for (name, kind), cells in results.items() if name == "earnest"):
@@ -139,7 +139,7 @@ def verdicts(results, lengths):
             yield _verdict(
                 f"{kind}, CPU a step at {middle} steps over the fastest peer's", step / best, 1 / 3
             )
-            best = min(cells["start"]["cpu"] for cells in theirs)
+            best = min(cells["start"]["cpu"] for (name, _), cells in results.items() if name != "earnest")
             yield _verdict(
                 f"{kind}, import and build over the fastest peer's", ours["start"]["cpu"] / best, 1 / 3
             )
