@@ -123,7 +123,7 @@ def _verdict(name, ratio, most):
 
 
 def verdicts(results, lengths):
-    """Each target, for both of Earnest's configurations, against the best peer; a step's, with no persistence."""
+    """Each target, for both of Earnest's configurations. A step is compared with the peers' defaults."""
     _, middle, long = map(str, lengths)
     theirs = [cells for (name, kind), cells in results.items() if name != "earnest" and kind == "defaults"]
     for kind, ours in ((kind, cells) for (name, kind), cells in results.items() if name == "earnest"):
