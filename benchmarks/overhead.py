@@ -6,6 +6,7 @@ It needs Linux, and about 10 minutes of CPU. A step is one model call and one to
 """
 
 import argparse
+import compileall
 import json
 import os
 import re
@@ -20,9 +21,11 @@ from statistics import median
 import peers
 from peers.wire import NO_OPINION, Answer, Call, completion, serving
 
+import earnest
+
 LENGTHS = (10, 200, 2000)
 CROWD, CROWD_STEPS = 500, 2
-STARTS = 3
+STARTS = 7
 SDKS = ("openai", "anthropic")
 _TASK = re.compile(rb"report <((\d+)-[\w-]+):(\d+)>")
 
@@ -65,17 +68,26 @@ def _work(runtime, script, job):
     return {cell: row | {"sent": script.sent[row.get("run")]} for cell, row in rows.items()}
 
 
-def measure(runtime, configuration, options):
-    """{cell: figures}. Each job has a new process, and so gives a start-up time too."""
-    script, cells, starts = Script(), {}, []
-    jobs = [{"lengths": options.lengths}, {"crowd": (options.crowd, CROWD_STEPS)}]
+def _jobs(runtime, configuration, options, *jobs):
+    """{cell: figures}. Each job has a new process."""
+    script, cells = Script(), {}
     with serving(script.respond) as address:
         common = {"url": f"{address}/v1", "configured": configuration == "configured", "cap": options.cap}
-        for job in jobs + [{}] * (STARTS - len(jobs)):
+        for job in jobs:
             cells |= _work(runtime, script, common | job)
-            starts.append(cells["start"])
-    cells["start"] = {key: median(row[key] for row in starts) for key in ("cpu", "first_cpu", "first_wall")}
     return cells
+
+
+def measure(case, options):
+    return _jobs(*case, options, {"lengths": options.lengths}, {"crowd": (options.crowd, CROWD_STEPS)})
+
+
+def start_ups(cases, options):
+    """The runtimes take turns, since the machine's speed drifts by more than some of them differ."""
+    compileall.compile_dir(Path(earnest.__file__).parent, quiet=1)  # As installing has done for the peers.
+    rounds = [{case: _jobs(*case, options, {})["start"] for case in cases} for _ in range(STARTS)]
+    keys = ("cpu", "first_cpu", "first_wall")
+    return {case: {key: median(each[case][key] for each in rounds) for key in keys} for case in cases}
 
 
 def per_step(cell):
@@ -164,10 +176,12 @@ def main():
     results = {}
     for case in ((name, kind) for name in options.only or peers.TITLES for kind in peers.CONFIGURATIONS):
         print(*case, file=sys.stderr)
-        results[case] = cached.get(case) or measure(*case, options)
+        results[case] = cached.get(case) or measure(case, options)
         if options.cache and case not in cached:
             with options.cache.open("a") as file:
                 print(json.dumps({"case": case, "sizes": sizes, "cells": results[case]}), file=file)
+    for case, start in start_ups(results, options).items():
+        results[case]["start"] = start
     report(results, options)
     print(*verdicts(results, options.lengths), sep="\n")
 

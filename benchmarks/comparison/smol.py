@@ -4,12 +4,12 @@ import json
 import sys
 import time
 
-import httpx
+import httpx2
 from smolagents import CodeAgent, OpenAIModel, tool
 from world import STEPS, tools_for
 
 socket, condition, task, *is_structured = sys.argv[1:]
-client = httpx.Client(transport=httpx.HTTPTransport(uds=socket), timeout=None)
+client = httpx2.Client(transport=httpx2.HTTPTransport(uds=socket), timeout=None)
 model = OpenAIModel(
     "local",
     "http://localhost/v1",
