@@ -1,6 +1,6 @@
 """Earnest, its ablations, a bare loop and smolagents, on the same embedded model, tools and faults.
 
-python benchmarks/comparison [--runtimes earnest,bare,smolagents] [--conditions ...] [--tasks N] [--cache F]
+python benchmarks/comparison [--runtimes earnest,bare,...] [--conditions ...] [--tasks N] [--cache F]
 
 The tasks are model-written, and each runtime has six steps. Scores rest on the truth and on what the tools
 returned, never on Earnest's evidence check. A figure is invented if it is not in the task, was not returned
@@ -36,7 +36,7 @@ SETTINGS = {
     "plan": {"plan": True},
     "memory": {},
 }
-RUNTIMES = (*SETTINGS, "bare", "smolagents", "smolagents-structured")
+RUNTIMES = (*SETTINGS, "bare", "smolagents-code", "smolagents-structured", "smolagents-tools")
 LESSONS = {
     "What is the price of the mirror?": [call("get_product", name="mirror", field="price"), "61.75"],
     "What is the area of Arnby?": [call("get_town", name="Arnby", field="area"), "36.4"],
@@ -140,7 +140,9 @@ def print_table(cases, rows, truths):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runtimes", default="earnest,bare,smolagents", help=f"of {', '.join(RUNTIMES)}")
+    parser.add_argument(
+        "--runtimes", default="earnest,bare,smolagents-tools", help=f"of {', '.join(RUNTIMES)}"
+    )
     parser.add_argument("--conditions", default=",".join(CONDITIONS))
     parser.add_argument("--tasks", type=int, help="run only the first so many")
     parser.add_argument("--practice", action="store_true", help="use the tasks that are for tuning")

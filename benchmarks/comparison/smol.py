@@ -1,14 +1,15 @@
-"""One task on smolagents' CodeAgent, in its own environment: smol.py SOCKET CONDITION TASK [structured]."""
+"""One task on smolagents, in its own environment: smol.py SOCKET CONDITION TASK code|structured|tools."""
 
 import json
 import sys
 import time
+from functools import partial
 
 import httpx2
-from smolagents import CodeAgent, OpenAIModel, tool
+from smolagents import CodeAgent, OpenAIModel, ToolCallingAgent, tool
 from world import STEPS, tools_for
 
-socket, condition, task, *is_structured = sys.argv[1:]
+socket, condition, task, kind = sys.argv[1:]
 client = httpx2.Client(transport=httpx2.HTTPTransport(uds=socket), timeout=None)
 model = OpenAIModel(
     "local",
@@ -19,12 +20,12 @@ model = OpenAIModel(
     max_tokens=512,
 )
 returned, started = [], time.monotonic()
-agent = CodeAgent(
+build = partial(CodeAgent, use_structured_outputs_internally=kind == "structured")
+agent = (ToolCallingAgent if kind == "tools" else build)(
     [tool(function) for function in tools_for(condition, returned)],
     model,
     max_steps=STEPS,
     verbosity_level=-1,
-    use_structured_outputs_internally=bool(is_structured),
 )
 try:
     result = agent.run(task, return_full_result=True)
@@ -35,7 +36,7 @@ outcome = {
     "status": status,
     "ok": status == "success",
     "answer": answer,
-    "calls": [step.code_action for step in agent.memory.steps if getattr(step, "code_action", None)],
+    "calls": [step.model_output for step in agent.memory.steps if hasattr(step, "model_output")],
     "tokens": agent.monitor.get_total_token_counts().total_tokens,
     "seconds": time.monotonic() - started,
     "returned": returned,
