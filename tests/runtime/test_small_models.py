@@ -39,6 +39,11 @@ def test_finishing_is_not_mentioned_while_a_tool_is_down():
     assert not any(mentions_finishing(run(model=model, tools=[live, archive, price])))
 
 
+def test_finishing_is_not_mentioned_after_a_record_that_may_lead_on():
+    order = tool(lambda: {"sku": "LMP-7"}, name="order", effect="read")
+    assert not any(mentions_finishing(run(model=small(call("order"), FINISH, "LMP-7"), tools=[order])))
+
+
 def test_a_capable_model_is_not_coached():
     model = ScriptedModel(ACME, call("final_answer", answer="41.5"), tool_mode="json")
     assert not any(mentions_finishing(run(model=model)))

@@ -14,12 +14,11 @@ _LONG_NUMBER = re.compile(r"(?<![\d.])\d{7}")
 
 
 def may_be_done(state: State) -> bool:
-    """Whether to mention finishing. Untold, they repeat a call; told, they finish, however much is left.
-
-    So it waits until the last calls have worked, and each number and name in the task has been in a call.
-    """
+    """Whether to mention finishing. After a bare value they repeat the call unless told; told, they finish
+    however much is left. So it waits until each number and name in the task has been in a call."""
     last = state.turns[-1]
-    if not last.calls or last.notes or state.last_failure or not all(call.succeeded for call in last.calls):
+    gave_bare_values = all(call.succeeded and not call.shown.startswith(("{", "[")) for call in last.calls)
+    if not last.calls or last.notes or state.last_failure or not gave_bare_values:
         return False
     used = " ".join(f"{call.tool} {dumps(call.arguments)}" for call in state.findings).lower()
     return all(given.lower() in used for given in _GIVEN.findall(state.started.task))
