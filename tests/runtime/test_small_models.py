@@ -44,6 +44,14 @@ def test_finishing_is_not_mentioned_after_a_record_that_may_lead_on():
     assert not any(mentions_finishing(run(model=small(call("order"), FINISH, "LMP-7"), tools=[order])))
 
 
+def test_a_follow_up_starts_with_a_call():
+    model = small(ACME, FINISH, "41.5", call("price", symbol="BOLT"), FINISH, "17.25")
+    agent = Agent(model, [price], evidence="figures", store=":memory:")
+    agent.run("Price ACME.", conversation="shares")
+    assert agent.run("And BOLT?", conversation="shares").answer == "17.25"
+    assert ["final_answer" in str(request.schema) for request in model.requests[3:5]] == [False, True]
+
+
 def test_a_capable_model_is_not_coached():
     model = ScriptedModel(ACME, call("final_answer", answer="41.5"), tool_mode="json")
     assert not any(mentions_finishing(run(model=model)))

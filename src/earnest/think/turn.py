@@ -6,7 +6,7 @@ from earnest.ask import ask, choose
 from earnest.ask.reserve import input_room, system_tokens, tool_tokens
 from earnest.core import builtins
 from earnest.core.events import Noted
-from earnest.core.model import Request
+from earnest.core.model import Model, Request
 from earnest.core.outcome import over_limit, stopped
 from earnest.core.result import Reason
 from earnest.core.tokens import estimate
@@ -43,7 +43,7 @@ async def think(run: Run) -> None:
     if state.has_handles or transcript.cuts_inputs or (settings.tools and model.tool_mode == "native"):
         tools.append(builtins.read_result)
     if as_action:
-        schema = action_schema(settings, model, tools, may_answer=_may_answer(run))
+        schema = action_schema(settings, model, tools, may_answer=_may_answer(run, model))
     # Many servers cannot enforce a schema beside tools, so give_up alone does not cost an agent its schema.
     specs = (
         [tool.spec for tool in tools]
@@ -79,9 +79,11 @@ async def think(run: Run) -> None:
     )
 
 
-def _may_answer(run: Run) -> bool:
+def _may_answer(run: Run, model: Model) -> bool:
     """An answer that rests on nothing would be refused, so it is not offered. Giving up always is."""
     state, settings = run.state, run.settings
+    if model.is_small and state.started.earlier:
+        return bool(state.calls)  # Whatever it is asked next, it would copy its last answer.
     return bool(state.calls or state.started.inputs or state.started.earlier or settings.evidence != "full")
 
 
