@@ -1,5 +1,7 @@
 """What a small model is told, and when."""
 
+from typing import Literal
+
 import pytest
 
 from earnest import Agent, Plan, ToolError, tool
@@ -50,6 +52,30 @@ def test_a_follow_up_starts_with_a_call():
     agent.run("Price ACME.", conversation="shares")
     assert agent.run("And BOLT?", conversation="shares").answer == "17.25"
     assert ["final_answer" in str(request.schema) for request in model.requests[3:5]] == [False, True]
+
+
+def films(
+    actor: str, year: int = 0, genre: str = "", order: Literal["new", "old"] = "new", brief: bool = False
+) -> str:
+    return "Titanic"
+
+
+@pytest.mark.parametrize(
+    ("task", "effect", "is_small", "dropped"),
+    [
+        ("Find his films.", "read", True, {"year", "genre"}),
+        ("Find his films of 1997.", "read", True, {"genre"}),
+        ("Find his dramas of 1997.", "read", True, set()),
+        ("Find his films.", "idempotent", True, set()),
+        ("Find his films.", "read", False, set()),
+    ],
+)
+def test_only_a_small_models_guess_at_a_reads_free_option_is_dropped(task, effect, is_small, dropped):
+    given = {"actor": "Leo", "year": 1997, "genre": "Period Drama", "order": "old", "brief": True}
+    model = small(call("films", **given), call("give_up", reason="Enough."))
+    model.is_small = is_small
+    ran = run(model=model, task=task, tools=[tool(films, effect=effect)])
+    assert given.keys() - ran.result.findings[0].arguments.keys() == dropped
 
 
 def test_a_capable_model_is_not_coached():

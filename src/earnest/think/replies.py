@@ -11,6 +11,7 @@ from earnest.core.parsing import leading_json
 from earnest.core.result import Reason, Status
 from earnest.core.values import as_text, clip
 from earnest.run import Run
+from earnest.think.coaching import without_guesses
 from earnest.think.prompts import FINAL_ANSWER
 from earnest.think.written_calls import action_in, calls_in
 
@@ -59,6 +60,8 @@ def _meaning(run: Run, asked: Asked, reply: Reply, as_action: bool) -> list[Even
     made = _calls(run, calls)
     if quit := next((call for call in made if call.tool == builtins.give_up.name), None):
         return _gave_up(run, asked, quit)
+    if any(model.is_small and model.name == asked.model for model in run.settings.models):
+        made = [without_guesses(run.state, call) for call in made]
     is_polling = all(_is_poll(run, call) for call in made)
     return [Thought(ask=asked.id, text=text, calls=tuple(made), polling=is_polling)]
 
