@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from earnest.core.store import StoreError
+from earnest.support import progress
 from earnest.support.errors import UsageError
 
 # Each is `module:attribute` here, with its summary, so that --help imports none of them.
@@ -61,6 +62,13 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
+class _ShowProgress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from earnest.cli.terminal import say
+
+        say(record.getMessage(), dim=True)
+
+
 @click.group(
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -73,5 +81,7 @@ def main() -> None:
     """
     # Notes to the developer are shown among the steps, so the log need not repeat them.
     logging.getLogger("earnest.run").addHandler(logging.NullHandler())
+    progress.LOG.setLevel(logging.INFO)
+    progress.LOG.handlers = [_ShowProgress()]
     if os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
         import_module("earnest.telemetry").from_environment()
