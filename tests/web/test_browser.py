@@ -1,38 +1,14 @@
-# ruff: noqa: F811
 import threading
-from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
 from earnest import Journal
 from earnest.web import page as standalone
-from tests.support.browser import browser  # noqa: F401
 from tests.web import samples
-from tests.web.viewing import viewing
+from tests.web.viewing import run_url, viewing
 
 pytestmark = pytest.mark.heavy
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test if a script throws, the policy blocks anything, or another site is reached."""
-    page, faults, ours = (
-        browser.new_page(viewport={"width": 1200, "height": 600}),
-        [],
-        ("http://127.0.0.1:", "file:"),
-    )
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith(ours) or faults.append(request.url))
-    yield page
-    page.close()
-    assert not faults
-
-
-def run_url(viewer, run_id):
-    return f"{viewer.url}run?{urlencode({'id': run_id})}"
 
 
 def follow_a_figure(page):

@@ -5,6 +5,7 @@ import sys
 from contextlib import contextmanager
 from html.parser import HTMLParser
 from pathlib import Path
+from urllib.parse import urlencode
 
 import httpx2
 
@@ -100,3 +101,7 @@ def viewing(store, *flags):
                 yield Viewer(store, process.stdout.readline().strip(), http)
         finally:
             process.terminate()
+
+
+def run_url(viewer, run_id):
+    return f"{viewer.url}run?{urlencode({'id': run_id})}"

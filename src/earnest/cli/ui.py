@@ -22,9 +22,10 @@ def command(port: int, agent: str | None, store: str | None, scope: str | None) 
     """Look at runs, and decide on them, in a browser. Whoever has the printed address can approve calls."""
     for module in ("jinja2", "starlette", "uvicorn"):
         require(module, "ui")
-    from earnest.web.app import Viewer
+    from earnest.web.app import app
     from earnest.web.resuming import Resumer
     from earnest.web.server import serve
+    from earnest.web.site import Site
 
     def flags_for(run: RunSummary) -> list[str] | None:
         if LAUNCH_LABEL in run.labels:
@@ -42,4 +43,4 @@ def command(port: int, agent: str | None, store: str | None, scope: str | None) 
     journal = Journal(store)
     resumer = Resumer(journal, store, flags_for, where_flags(store, scope))
     with suppress(KeyboardInterrupt):
-        serve(Viewer(journal, Memory(store), scope, resumer).app(), port, announce)
+        serve(app(Site(journal, Memory(store), scope, resumer)), port, announce)

@@ -40,8 +40,7 @@ def standalone(story: Story) -> str:
 def policy(*, served: bool) -> str:
     """The Content Security Policy: our own style sheet and script, each by its hash, and nothing else."""
     style, script = (
-        base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
-        for name in ("viewer.css", "viewer.js")
+        base64.b64encode(hashlib.sha256(_bundle(kind).encode()).digest()).decode() for kind in ("css", "js")
     )
     always = f"default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; base-uri 'none'"
     if served:
@@ -69,7 +68,7 @@ def environment() -> "Environment":
     filters = (ago, clip, counted, dollars, duration, moment, percent, pretty, quote, short, thousands)
     made.filters |= {function.__name__: function for function in filters}
     made.globals |= {"link": link, "call_text": call_text, "marks": marks}
-    made.globals |= {"style": Markup(_asset("viewer.css")), "script": Markup(_asset("viewer.js"))}
+    made.globals |= {"style": Markup(_bundle("css")), "script": Markup(_bundle("js"))}
     return made
 
 
@@ -142,5 +141,7 @@ def _visible(value: Any) -> Any:
 
 
 @cache
-def _asset(name: str) -> str:
-    return (_HERE / "static" / name).read_text(encoding="utf-8")
+def _bundle(kind: str) -> str:
+    """Every style sheet, or every script, as one. They go by name, so base.css is first."""
+    files = sorted((_HERE / "static").glob(f"*.{kind}"))
+    return "\n".join(file.read_text(encoding="utf-8") for file in files)

@@ -1,15 +1,3 @@
-"use strict";
-
-// Showing a link's target, which may be folded away.
-function reveal() {
-  const target = document.getElementById(location.hash.slice(1));
-  if (!target) return;
-  for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
-  const mark = target.querySelector("mark");
-  if (mark) mark.parentElement.scrollTop = mark.offsetTop - 60;
-  target.scrollIntoView();
-}
-
 // Brings a node up to date in place, so that typing, selections and open folds survive.
 // A node whose id differs is never reused: a form's id names the very call that it shows.
 function update(old, fresh) {
@@ -69,29 +57,6 @@ async function follow(version) {
   setTimeout(follow, Math.max(800, 3 * (performance.now() - began)), version);
 }
 
-// Posting from here keeps what was typed if the form is refused.
-async function post(event) {
-  const form = event.target;
-  if (form.method !== "post") return;
-  event.preventDefault();
-  if (form.inert || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
-  const body = new URLSearchParams(new FormData(form, event.submitter));
-  const problem = form.querySelector("output");
-  form.inert = true;
-  try {
-    const response = await fetch(form.action, { method: "POST", body });
-    if (response.ok) return location.assign(response.url);
-    problem.value = (await parse(response)).querySelector("#problem, body:not(:has(#problem))").textContent;
-  } catch {
-    problem.value = "The viewer cannot be reached; start earnest ui again.";
-  }
-  form.inert = false;
-}
-
-addEventListener("hashchange", reveal);
-addEventListener("click", (event) => event.target.closest("a[href^='#']") && setTimeout(reveal));
-addEventListener("submit", post);
 addEventListener("DOMContentLoaded", () => {
-  reveal();
   if ("live" in document.body.dataset) setTimeout(follow, 800, document.body.dataset.live);
 });

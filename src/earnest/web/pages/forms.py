@@ -1,0 +1,32 @@
+"""What a person can do. Each takes the id in the address and the fields, and says where to go next."""
+
+from earnest.journal import summary_of
+from earnest.web import decisions
+from earnest.web.render import link
+from earnest.web.site import Form, Site
+from earnest.web.story import read_story
+
+
+def decide(site: Site, subject: str, form: Form) -> str:
+    site.resumer.way(summary_of(site.journal, subject, site.scope))  # Notes a worker before it wakes.
+    decisions.decide(site.journal, subject, site.scope, form)
+    story = read_story(site.journal, subject, site.scope)
+    # A run that went on now would hold its lease against the person's next decision.
+    if story.status == "paused" and not story.waiting:
+        site.resumer.resume(story.summary)
+    return link("run", id=subject)
+
+
+def resume(site: Site, subject: str, form: Form) -> str:
+    site.resumer.resume(summary_of(site.journal, subject, site.scope))
+    return link("run", id=subject)
+
+
+def cancel(site: Site, subject: str, form: Form) -> str:
+    site.journal.cancel(subject, scope=site.scope)
+    return link("run", id=subject)
+
+
+def forget(site: Site, subject: str, form: Form) -> str:
+    site.memory.forget(subject, scope=site.scope)
+    return link("memory")

@@ -1,0 +1,44 @@
+"""What every page needs: the journal, and the frame around its own part."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from earnest.journal import Journal
+from earnest.memory import Memory
+from earnest.support.files import digest
+from earnest.web import decisions
+from earnest.web.render import render
+from earnest.web.resuming import Resumer
+
+_MOST_COUNTED = 100
+
+Form = Mapping[str, str]
+
+
+@dataclass
+class Site:
+    """One scope of a journal, as the viewer shows it."""
+
+    journal: Journal
+    memory: Memory
+    scope: str | None
+    resumer: Resumer
+
+    def paused(self) -> int:
+        return len(self.journal.runs(scope=self.scope, status="paused", limit=_MOST_COUNTED))
+
+    def page(self, request: Request, name: str, version: str = "", **context: Any) -> Response:
+        context |= {"paused": self.paused(), "hint": self.resumer.hint, "fingerprint": decisions.fingerprint}
+        html = render(f"{name}.html", served=True, scope=self.scope, version=version, **context)
+        version = version or version_of(html)
+        if request.headers.get("if-none-match") == version:
+            return Response(status_code=304)
+        return HTMLResponse(html, headers={"ETag": version})
+
+
+def version_of(text: str) -> str:
+    return f'"{digest(text.encode())[:24]}"'
