@@ -107,7 +107,7 @@ def test_no_other_file_is_in_reach(query, tmp_path, text):
 def test_rows_and_time_are_limited(query, monkeypatch):
     result = query("SELECT range FROM shops, range(600)")
     assert (len(result["rows"]), result["total_rows"]) == (1000, 1200)
-    monkeypatch.setattr("earnest.tools._tables.query.MAX_SECONDS", 0.2)
+    monkeypatch.setattr("earnest.tools.sql.limits.MAX_SECONDS", 0.2)
     with pytest.raises(ToolError, match="took over"):
         query("SELECT sum(hash(range)) FROM shops, range(1000000000000)")
 
@@ -181,7 +181,7 @@ def test_a_division_by_zero_gives_no_value(query):
 
 
 def test_rows_that_were_cut_short_are_no_answer(tools, monkeypatch):
-    monkeypatch.setattr("earnest.tools._tables.query.MAX_ROWS", 2)
+    monkeypatch.setattr("earnest.tools.sql.limits.MAX_ROWS", 2)
     model = ScriptedModel(sql("SELECT day FROM sales_2024"), repeat=True)
     result = Agent(model, tools, action="program").run("List the days.")
     assert not result.ok

@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from earnest.core.errors import ToolError
 from earnest.tools._tables.columns import Column
-from earnest.tools._tables.selection import Selection, one_of, plain
+from earnest.tools._tables.selection import Selection, one_of
+from earnest.tools.sql.values import plain
 
 Operation = Literal["mean", "sum", "min", "max", "count", "median", "std", "distinct", "first", "last"]
 Period = Literal["year", "quarter", "month", "week", "day"]

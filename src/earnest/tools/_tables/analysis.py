@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from earnest.support.errors import require
 from earnest.tools._tables.columns import Column
-from earnest.tools._tables.selection import Selection, plain
+from earnest.tools._tables.selection import Selection
+from earnest.tools.sql.values import plain
 
 Test = Literal["correlation", "trend", "t_test"]
 

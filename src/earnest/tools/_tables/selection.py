@@ -1,6 +1,5 @@
 """The rows that some conditions pick, and an account of those that a result cannot rest on."""
 
-import math
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -14,6 +13,7 @@ from earnest.tools._tables.cells import NUMBER, tidy
 from earnest.tools._tables.columns import Column, folded
 from earnest.tools._tables.notes import rows_text
 from earnest.tools._tables.table import Table
+from earnest.tools.sql.values import plain
 
 Comparison = Literal["=", "!=", "<", "<=", ">", ">=", "contains"]
 MAX_CONDITIONS = 20
@@ -152,28 +152,6 @@ def extent(table: Table, column: Column) -> str:
     if low is None:
         return "no values"
     return f"{plain(low)} to {plain(high)}"
-
-
-def plain(value: Any, digits: int = 15) -> Any:
-    """A value for a result: dates in ISO form, numbers without binary noise, text cut short."""
-    if isinstance(value, datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    if isinstance(value, float) and math.isfinite(value):
-        return _rounded(value, digits)
-    if isinstance(value, str):
-        return clip(value, 200)
-    return value
-
-
-def _rounded(number: float, digits: int) -> int | float:
-    """A number to these significant digits, or to the hundredth if that keeps more."""
-    if abs(number) < 10 ** (digits - 2):
-        rounded = float(f"{number:.{digits}g}")
-    else:
-        rounded = round(number, 2)
-    if rounded.is_integer() and abs(rounded) < 2**53:
-        return int(rounded)
-    return rounded
 
 
 def _number(text: str, column: Column) -> int | float:

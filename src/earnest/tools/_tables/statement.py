@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from earnest.core.errors import ToolError
-
-MAX_CHARS = 10_000
+from earnest.tools.sql import limits
 
 Node = dict[str, Any]
 
@@ -19,8 +18,7 @@ class Statement:
     """A query that only reads tables. Anything else raises a `ToolError`."""
 
     def __init__(self, database: Any, sql: str) -> None:
-        if len(sql) > MAX_CHARS:
-            raise ToolError(f"The query is longer than {MAX_CHARS:,} characters; write a shorter one.")
+        limits.check_length(sql)
         self._database = database
         self._root = self._parse(sql)
         self._nodes = list(_nodes_in(self._root))

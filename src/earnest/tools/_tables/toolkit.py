@@ -8,7 +8,8 @@ from earnest.tools._tables import analysis
 from earnest.tools._tables.aggregates import Measure, Operation, Period
 from earnest.tools._tables.catalog import Catalog
 from earnest.tools._tables.columns import Column
-from earnest.tools._tables.selection import Condition, Selection, extent, one_of, plain
+from earnest.tools._tables.selection import Condition, Selection, extent, one_of
+from earnest.tools.sql.values import plain
 
 MAX_ROWS = 100
 MAX_COLUMNS_SHOWN = 50

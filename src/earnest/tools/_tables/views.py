@@ -6,6 +6,7 @@ from pathlib import Path
 from earnest.tools._tables.columns import Column
 from earnest.tools._tables.selection import extent
 from earnest.tools._tables.table import Table
+from earnest.tools.sql.values import quoted
 
 _MOST_COLUMNS_DESCRIBED = 60
 _SQL_TYPES = {"number": "DOUBLE", "date": "DATE", "text": "TEXT"}
@@ -15,10 +16,6 @@ def plain_name(table: str) -> str:
     """A name for a table that needs no quotes."""
     name = re.sub(r"\W+", "_", table).strip("_")
     return name if name.isidentifier() else f"t_{name}"
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def literal(text: str) -> str:

@@ -1,0 +1,1 @@
+"""What every `query` tool shares, whether it reads files or a database."""
