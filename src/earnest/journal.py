@@ -30,8 +30,9 @@ DECISIONS = {
     "approval": (("allow", "deny"), "needs approval: pass allow=True or allow=False"),
     "question": (("result", "deny"), "is a question: pass its answer as result="),
     "unknown_outcome": (
-        ("result", "rerun"),
-        "may have happened already: pass result= if it did, or rerun=True to run it again",
+        ("result", "rerun", "not_made"),
+        "may have happened already: pass result= if it did, rerun=True to run it again, "
+        "or not_made=True if it did not happen and must not run",
     ),
 }
 
@@ -130,6 +131,7 @@ class Journal:
         note: str = "",
         arguments: Mapping[str, Any] | None = None,
         scope: str | None = None,
+        not_made: bool = False,
     ) -> None:
         """Record a decision on one waiting call. The run carries on when it is resumed.
 
@@ -142,6 +144,7 @@ class Journal:
             "deny": allow is False,
             "result": result is not _NOTHING,
             "rerun": rerun,
+            "not_made": not_made,
         }
         chosen: list[Any] = [name for name, is_given in given.items() if is_given]
         with self._writing(run_id, scope) as writer:
@@ -215,7 +218,7 @@ def _settle_undo(writer: Writer, call_id: str, chosen: list[str], by: str, note:
     call = next((call for call in writer.state.all_calls() if call.id == call_id), None)
     if not call or not call.undo or not call.may_be_undone:
         return False
-    if chosen not in (["result"], ["rerun"]):
+    if chosen not in (["result"], ["rerun"], ["not_made"]):
         raise UsageError(
             f"The undo of call {call_id} may have worked: pass result= if it did, or else rerun=True."
         )

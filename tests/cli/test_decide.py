@@ -92,6 +92,7 @@ def test_a_terminal_is_asked_and_enter_alone_approves_nothing(shop, typed, code,
         (QUESTION, ["answer", "r", "The red one."], "result", "The red one.", "answered"),
         (NOTE, ["answer", "r", "c1", '{"id": 7}', "--parse-json"], "result", {"id": 7}, "answered"),
         (NOTE, ["approve", "r", "--rerun"], "rerun", None, "answered"),
+        (NOTE, ["deny", "r", "--not-made"], "not_made", None, "unverified failed_call"),
     ],
 )
 def test_a_decision_is_recorded_with_who_made_it(waiting, command, decision, result, expected):
@@ -107,6 +108,8 @@ def test_a_decision_is_recorded_with_who_made_it(waiting, command, decision, res
         ([REFUND, call("refund", usd=6)], ["approve", "r"], "c2 refund(usd=6)"),
         ([REFUND], ["answer", "r", "yes"], "earnest approve"),
         ([NOTE], ["approve", "r"], "--rerun"),
+        ([NOTE], ["deny", "r"], "--not-made"),
+        ([REFUND], ["deny", "r", "--not-made"], "drop --not-made"),
         ([REFUND], ["resume", "r"], "--agent"),
         ([REFUND], ["cancel", "other"], "no run other"),
         ([REFUND], ["runs", "--prune", "soon"], "30d"),

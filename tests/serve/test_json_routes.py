@@ -157,6 +157,15 @@ def test_a_rerun_that_is_sent_again_does_not_answer_the_next_wait(served):
     assert shop.done() == ["wire", "wire"]
 
 
+def test_a_write_that_did_not_happen_can_be_left_unmade(served):
+    client = served(may_decide=lambda request, pending: True)
+    wait = waiting_id(client.start("wire!"))
+    for _ in range(2):
+        report = client.act("decisions", id=wait, not_made=True).json()
+        assert (report["ok"], report["pending"]) == (False, [])
+    assert shop.done() == ["wire"]
+
+
 def test_the_application_says_who_may_decide_and_the_journal_names_them(served):
     async def authenticate(request):
         request.state.user = request.headers.get("x-user")

@@ -52,7 +52,7 @@ def test_the_inbox_holds_approvals_questions_and_unknown_outcomes(full):
     assert [form.texts("button") for form in inbox.all(".decision")] == [
         ["Approve", "Deny"],
         ["Answer", "Decline"],
-        ["It happened", "Run it again"],
+        ["It happened", "It did not happen; do not run it", "Run it again"],
     ]
     assert inbox.texts(".count") == ["3"]
 
@@ -70,6 +70,7 @@ def test_the_inbox_holds_approvals_questions_and_unknown_outcomes(full):
         (samples.asks, {"decision": "deny"}, ("deny", None, "")),
         (samples.unsure, {"decision": "result", "result": "[7]", "json": "on"}, ("result", [7], "")),
         (samples.unsure, {"decision": "rerun"}, ("rerun", None, "")),
+        (samples.unsure, {"decision": "not_made"}, ("not_made", None, "")),
     ],
 )
 def test_a_decision_is_recorded_and_the_page_says_how_to_resume(viewer, request, pause, fields, recorded):

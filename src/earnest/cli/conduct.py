@@ -79,7 +79,10 @@ def _ask(call: Pending) -> dict[str, Any]:
         if choice != "later":
             return {"allow": choice == "y"}
     else:
-        choice = _prompt("Did it happen?", type=click.Choice(["y", "rerun", "later"]), default="later")
+        answers = click.Choice(["y", "n", "rerun", "later"])
+        choice = _prompt("Did it happen? (n does not run it)", type=answers, default="later")
+        if choice == "n":
+            return {"not_made": True}
         if choice == "y":
             return {"result": _prompt("Its result", default="done")}
         if choice == "rerun":

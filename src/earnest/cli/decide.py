@@ -44,15 +44,19 @@ def approve(rerun: bool, **given: Any) -> None:
 
 @_decision
 @click.argument("call_id", metavar="[CALL]", required=False)
-def deny(**given: Any) -> None:
+@click.option("--not-made", is_flag=True, help="A call whose outcome is unknown did not happen.")
+def deny(not_made: bool, **given: Any) -> None:
     """Refuse CALL of RUN. The other calls of its turn are not affected."""
 
     def decision(call: Pending) -> dict[str, Any]:
-        if call.reason == "unknown_outcome":
-            raise UsageError(
-                f"Call {call.id} may have happened already; use earnest answer or approve --rerun."
-            )
-        return {"allow": False}
+        if call.reason != "unknown_outcome":
+            if not_made:
+                raise UsageError(f"Call {call.id} has not run; drop --not-made.")
+            return {"allow": False}
+        if not not_made:
+            fix = "pass --not-made if it did not, or use earnest answer or approve --rerun"
+            raise UsageError(f"Call {call.id} may have happened already; {fix}.")
+        return {"not_made": True}
 
     _decide("Denied", decision, **given)
 

@@ -45,7 +45,7 @@ def show_result(result: Result, *, as_json: bool = False, err: bool = True, hint
         verbs = {
             "approval": "approve|deny",
             "question": "answer",
-            "unknown_outcome": "answer|approve --rerun",
+            "unknown_outcome": "answer|approve --rerun|deny --not-made",
         }
         say(f"  waiting: {waiting_text(call)}", "yellow", err=err)
         say(f"    earnest {verbs[call.reason]} {result.run_id} {call.id}{hint}", err=err)

@@ -362,7 +362,7 @@ class Decided(Event):
 
     type: Literal["decided"] = "decided"
     call: str
-    decision: Literal["allow", "deny", "result", "rerun"]
+    decision: Literal["allow", "deny", "result", "rerun", "not_made"]
     result: Any = None
     by: str
     note: str = ""

@@ -48,7 +48,7 @@ def earlier_call(run_id: str, state: State, call: CallState, room: int) -> Earli
         text=call.told.partition(CUT)[0],  # A handle means nothing in another run.
         note=note,
     )
-    has_begun = call.attempts or call.was_reconciled or call.made_a_write
+    has_begun = call.attempts or call.was_reconciled or call.is_ruled_out or call.made_a_write
     if call.effect in WRITES and has_begun and not call.handles:
         earlier = earlier.model_copy(update={"signature": call.signatures[-1], "request": call.request})
     return shortened(earlier, room)
@@ -82,7 +82,7 @@ def _outcome(call: CallState) -> EarlierOutcome:
         return "undone"
     if call.succeeded:
         return "succeeded"
-    if decision == "deny":
+    if decision in ("deny", "not_made"):
         return "denied"
     if call.outcome:
         return "unknown" if call.outcome.may_have_happened else "failed"

@@ -18,7 +18,7 @@ from earnest.support.values import to_json
 _NEEDS = {
     "approval": "needs to be allowed or denied",
     "question": "is a question, and needs an answer or a denial",
-    "unknown_outcome": "may have happened already, and needs its result or a rerun",
+    "unknown_outcome": "may have happened already, and needs its result, a rerun or not_made",
 }
 
 
@@ -30,6 +30,7 @@ class Decision(BaseModel):
     allow: bool | None = None
     result: Any = None
     rerun: bool = False
+    not_made: bool = False
     note: str = ""
 
     @property
@@ -39,6 +40,7 @@ class Decision(BaseModel):
             "deny": self.allow is False,
             "result": "result" in self.model_fields_set,
             "rerun": self.rerun,
+            "not_made": self.not_made,
         }
         return [name for name, is_given in given.items() if is_given]
 

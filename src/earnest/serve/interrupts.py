@@ -21,7 +21,10 @@ _SCHEMAS: dict[str, dict[str, Any]] = {
         "required": ["approved"],
     },
     "question": {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]},
-    "unknown_outcome": {"type": "object", "properties": {"result": {}, "rerun": {"type": "boolean"}}},
+    "unknown_outcome": {
+        "type": "object",
+        "properties": {"result": {}, "rerun": {"type": "boolean"}, "not_made": {"type": "boolean"}},
+    },
 }
 
 

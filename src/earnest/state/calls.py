@@ -162,6 +162,11 @@ class CallState:
         return self.decision is not None and self.decision.decision == "rerun" and not self.in_flight
 
     @property
+    def is_ruled_out(self) -> bool:
+        """Its outcome was unknown, and a person has said that it did not happen and must not run."""
+        return self.decision is not None and self.decision.decision == "not_made"
+
+    @property
     def is_undone(self) -> bool:
         return isinstance(self.undo, e.Undone) and self.undo.outcome == "undone"
 
@@ -256,6 +261,9 @@ class Calls(dict[str, CallState]):
         call.awaiting = None
         call.decision = event
         call.in_flight = False
+        if call.is_ruled_out:
+            self._settle(call)
+            self._ledger.ruled_out.update(call.signatures)
 
     def on_invoked(self, event: e.Invoked) -> None:
         call = self[event.call]

@@ -24,6 +24,8 @@ def _was_left_unfinished(call: CallState) -> bool:
 
 
 def _unfinished(call: CallState) -> Failure:
+    if call.is_ruled_out:
+        return _failure(call, "denied", "A person found that it did not happen.", False)
     is_known_not_made = call.last_error and not call.in_flight and call.effect != "idempotent"
     was_in_doubt = call.decision and call.decision.decision != "allow"
     if is_known_not_made and not was_in_doubt:

@@ -94,6 +94,8 @@ class Ledger:
     """By signature, the first result of each call that has succeeded and that may write."""
     in_doubt: dict[str, Doubt] = field(default_factory=dict)
     """By signature, the writes that must be settled before they are made again."""
+    ruled_out: set[str] = field(default_factory=set)
+    """The signatures of the writes that a person has said did not happen, and must not run."""
     earlier_writes: dict[str, str] = field(default_factory=dict)
     """By id, the last known outcome of each write that began in another turn of the conversation."""
     noted: set[str] = field(default_factory=set)

@@ -34,8 +34,8 @@ def _decision(form: Mapping[str, str]) -> dict[str, Any]:
     choice, text = form.get("decision"), form.get("result", "").replace("\r\n", "\n")
     if choice in ("allow", "deny"):
         return {"allow": choice == "allow"}
-    if choice == "rerun":
-        return {"rerun": True}
+    if choice in ("rerun", "not_made"):
+        return {choice: True}
     if choice != "result":
         raise UsageError("No decision was given; use one of the buttons.")
     if not text.strip():

@@ -224,3 +224,46 @@ def test_the_approval_of_a_repeat_says_that_it_is_one():
 def test_an_option_that_would_protect_nothing_is_refused(options, message):
     with pytest.raises(UsageError, match=message):
         Bank().agent(**options)
+
+
+@pytest.mark.parametrize("action", ACTIONS)
+@pytest.mark.parametrize("once", [False, True])
+def test_a_write_that_a_person_says_was_not_made_does_not_run_and_leaves_no_doubt(action, once):
+    bank = Bank(("before", DROPPED))
+    agent = acting(action, [bank.tool(once=once)], "pay", order="A")
+    (waiting,) = agent.run("Pay.", run_id="r").pending
+    agent.journal.decide("r", waiting.id, not_made=True)
+    result = agent.resume("r")
+    (failure,) = [failure for failure in result.failures if failure.id == waiting.id]
+    assert (failure.kind, failure.may_have_happened) == ("denied", False)
+    assert (result.ok, result.effects, bank.paid) == (False, [], [])
+
+
+def test_the_model_cannot_make_it_anyway_without_approval():
+    bank = Bank(("before", DROPPED))
+    agent = bank.agent(PAY, PAY, "Paid.")
+    agent.run("Pay.", run_id="r")
+    agent.journal.decide("r", "c1", not_made=True, note="The order is void.")
+    result = agent.resume("r")
+    assert (ending(result), bank.paid) == ("paused approval", [])
+    assert "already said not to" in result.pending[0].detail
+    assert "The order is void." in result.failures[0].error
+
+
+@pytest.mark.parametrize(("once", "conversation"), [(True, None), (False, "talk")])
+def test_a_later_run_may_make_a_write_that_was_not_made(once, conversation):
+    bank = Bank(("before", DROPPED))
+    first = bank.agent(PAY, "I could not pay.", once=once)
+    first.run("Pay.", run_id="r", conversation=conversation)
+    first.journal.decide("r", "c1", not_made=True)
+    first.resume("r")
+    assert bank.agent(PAY, "Paid.", once=once).run("Pay now.", conversation=conversation).ok
+    assert bank.paid == ["A"]
+
+
+def test_a_write_that_was_not_made_is_in_no_doubt_if_the_run_is_then_cancelled():
+    agent = Bank(("before", DROPPED)).agent(PAY)
+    agent.run("Pay.", run_id="r")
+    agent.journal.decide("r", "c1", not_made=True)
+    agent.journal.cancel("r")
+    assert [failure.may_have_happened for failure in agent.journal.get("r").failures] == [False]

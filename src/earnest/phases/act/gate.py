@@ -12,6 +12,7 @@ from earnest.phases.act.policies.origin import check_origin
 from earnest.phases.act.policies.outages import refuse_if_down
 from earnest.phases.act.policies.outcomes import (
     apply_given_result,
+    apply_not_made,
     pause_if_interrupted,
     settle_earlier_attempt,
 )
@@ -27,6 +28,7 @@ Policy = Callable[[Run, ReadyCall], Awaitable[ReadyCall | Held]]
 POLICIES: tuple[Policy, ...] = (
     apply_denial,
     apply_given_result,
+    apply_not_made,
     pause_if_interrupted,
     refuse_if_disabled,
     refuse_second_handoff,

@@ -33,6 +33,8 @@ async def require_approval(run: Run, ready: ReadyCall) -> ReadyCall | Held:
     was_let_through = call.attempts and call.effect == ready.tool.effect
     if call.decision or was_let_through:
         return ready
+    if not run.state.ledger.ruled_out.isdisjoint(call.signatures):
+        ready = ready.with_concern("A person has already said not to make this call.")
     if not ready.concerns and not await _needs_approval(run, ready):
         return ready
     notes = [*_repeat_note(run, ready), *ready.concerns, *_handle_notes(run, ready)]

@@ -21,7 +21,7 @@ def unknown_outcome(ready: ReadyCall, cause: str, attempt: OnceRef | None = None
     """Pause for a person to say whether the write happened. Leave to run it again is an approval too."""
     question = (
         f"{ready.call} may or may not have happened ({cause}); "
-        "give its result if it did, or have it run again."
+        "give its result if it did, or say whether to run it again."
     )
     detail = " ".join([question, *ready.concerns])
     return Held((Awaiting(call=ready.call.id, reason="unknown_outcome", detail=detail, once=attempt),))
@@ -51,6 +51,19 @@ async def apply_given_result(run: Run, ready: ReadyCall) -> ReadyCall | Held:
     if record and record.ref == call.once:
         await once.adopt(run, ready, record, call.decision.result)
     return Held((await given_result(run, call, ready.tool, call.decision.result),))
+
+
+async def apply_not_made(run: Run, ready: ReadyCall) -> ReadyCall | Held:
+    """A call that a person has found not to have happened, and does not want run, ends as denied."""
+    call = ready.call
+    if not call.decision or not call.is_ruled_out:
+        return ready
+    record = await once.read(run, call.once.name) if call.once else None
+    if record and record.state == "made":  # Another run has made it, or found it, since they looked.
+        return Held((await _first_result(run, ready, record),))
+    await once.conclude(run, call.once, "not_made")
+    why = f"A person found that this call did not happen, and said not to make it. {call.decision.note}"
+    return ready.refuse("denied", why.strip())
 
 
 async def settle_earlier_attempt(run: Run, ready: ReadyCall) -> ReadyCall | Held:
