@@ -118,8 +118,8 @@ def test_a_page_that_is_nested_too_deeply_says_so(site):
 
 def test_a_page_without_text_says_so(site):
     assert "JavaScript" in fetch(site.page("/app", "<script>draw()</script>"))["note"]
-    with pytest.raises(ToolError, match=r"not text \(application/pdf\)"):
-        fetch(site.page("/paper", b"%PDF-1.7", kind="application/pdf"))
+    with pytest.raises(ToolError, match=r"not text \(image/png\)"):
+        fetch(site.page("/paper", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", kind="image/png"))
 
 
 def test_an_endless_page_is_cut_between_words_with_a_note(site):

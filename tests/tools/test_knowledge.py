@@ -86,11 +86,11 @@ def test_files_that_cannot_be_read_are_reported(tmp_path):
     with (tmp_path / "huge.txt").open("wb") as huge:
         huge.truncate(21 * 2**20)
     os.mkfifo(tmp_path / "pipe")
-    result = by_words(tmp_path)("apple")
+    result = by_words(tmp_path, cache=tmp_path / "vectors.db")("apple")
     assert sources(result) == ["good.txt"]
     assert (result["unread_count"], result["unread"]) == (
         2,
-        {"huge.txt": "over 20 MB", "paper.pdf": "not text"},
+        {"huge.txt": "over 20 MB", "paper.pdf": "a damaged PDF"},
     )
 
 

@@ -93,7 +93,7 @@ agent_flags = together(
     click.option("--workspace", metavar="FOLDER", help="Let it read, edit and run code there."),
     click.option("--read-only", is_flag=True, help="It may not change the workspace."),
     click.option("--allow-unsandboxed", is_flag=True, help="Run commands unasked where there is no sandbox."),
-    click.option("--knowledge", metavar="FOLDER", help="Let it look things up in these documents."),
+    click.option("--knowledge", metavar="PATH", help="Let it look things up in this folder or document."),
     click.option(
         "--search", type=click.Choice(["searxng", "brave", "tavily"]), help="Let it search the web."
     ),

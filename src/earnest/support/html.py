@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from earnest.support.html_tables import with_plain_tables
+
 MAX_DEPTH = 256
 MAX_TABLE_CELLS = 20_000
 _UNSEEN = ("template", "noscript", "svg", "iframe", "select")
@@ -42,7 +44,7 @@ def read_page(html: str, link_base: str | None = None) -> Page:
         bullets="-",
         sup_symbol="^",
     )
-    result = convert(_flattened(html), options)
+    result = convert(_flattened(with_plain_tables(html)), options)
     return Page(
         title=" ".join((result.metadata.document.title or "").split()),
         text=_FRONT_MATTER.sub("", result.content or "").strip(),

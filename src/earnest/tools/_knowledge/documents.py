@@ -1,4 +1,4 @@
-"""Listing documents cheaply, reading them on demand, and cutting them into passages."""
+"""Listing documents cheaply, and reading them on demand."""
 
 import os
 import re
@@ -10,27 +10,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from earnest.core.errors import ToolError
+from earnest.support.documents.content import Content, Unreadable
+from earnest.support.documents.reading import is_document
 from earnest.support.encoding import decode, is_binary
 from earnest.support.errors import UsageError
 from earnest.support.html import read_page
+from earnest.tools._knowledge.parsing import Parser
 
-MAX_DOCUMENT_BYTES = 20 * 2**20
-PASSAGE_LENGTH = 900  # About what the embedding model was trained on.
-_SKIPPED = re.compile(r"\..*|node_modules|__pycache__")
+MAX_TEXT_BYTES = 20 * 2**20
+MAX_DOCUMENT_BYTES = 100 * 2**20  # Most of a large PDF or Word file is pictures.
+_SKIPPED = re.compile(r"\..*|~\$.*|node_modules|__pycache__")  # Word keeps a "~$" file beside an open one.
 _CLOCK_TICK = 2  # Seconds: the coarsest step of a file system's timestamps.
-# Where to end a passage, best first: at a heading, a paragraph, a sentence, a line or a word.
-_BREAKS = [re.compile(end) for end in (r"\n(?=#{1,6} )", r"\n\n", r"[.!?]\s|[。！？]", r"\n", r"\s")]
-
-
-class Unreadable(Exception):
-    """Says in a few words why a document was left out."""
-
-
-class Content(NamedTuple):
-    """A document's text, and its encoding if that is a guess."""
-
-    text: str
-    assumed_encoding: str | None = None
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_WEB_PAGE = re.compile(r"\s*+<(?:!doctype html|html)\b", re.IGNORECASE)
 
 
 class Document(NamedTuple):
@@ -39,7 +31,7 @@ class Document(NamedTuple):
     name: str
     version: object
     """Differs whenever the text may."""
-    read: Callable[[], Content]
+    read: Callable[[Parser], Content]
 
 
 def documents_of(source: str | os.PathLike[str] | Mapping[str, str]) -> Callable[[], Iterator[Document]]:
@@ -47,33 +39,19 @@ def documents_of(source: str | os.PathLike[str] | Mapping[str, str]) -> Callable
     if isinstance(source, Mapping):
         return partial(_entries, source)
     if not isinstance(source, str | os.PathLike):
-        raise UsageError("Give knowledge a folder, or a mapping of names to texts.")
+        raise UsageError("Give knowledge a folder, a file, or a mapping of names to texts.")
     root = Path(source).expanduser().resolve()
+    if root.is_file():
+        return partial(_one_file, root)
     if not root.is_dir():
-        raise UsageError(
-            f"{source} is not a folder; give knowledge a folder, or a mapping of names to texts."
-        )
+        raise UsageError(f"{source} is not a folder or a file; check the path.")
     return partial(_files, root)
-
-
-def passages_of(text: str) -> Iterator[str]:
-    text, start = text.replace("\r\n", "\n"), 0
-    while start < len(text):
-        end = start + PASSAGE_LENGTH
-        if end < len(text):
-            earliest = start + PASSAGE_LENGTH // 3
-            found = ([match.end() for match in kind.finditer(text, earliest, end)] for kind in _BREAKS)
-            end = next((ends[-1] for ends in found if ends), end)
-        passage = text[start:end].strip()
-        if passage:
-            yield passage
-        start = end
 
 
 def _entries(source: Mapping[str, str]) -> Iterator[Document]:
     for name, text in list(source.items()):
         if isinstance(text, str):
-            yield Document(str(name), text, partial(Content, text))
+            yield Document(str(name), text, partial(_given, text))
         else:
             yield Document(str(name), None, partial(_refuse, "not text"))
 
@@ -83,6 +61,12 @@ def _stamp(about: os.stat_result) -> object:
     if time.time() - about.st_ctime <= _CLOCK_TICK:
         return object()  # A second change within one tick would leave the same times.
     return about.st_ino, about.st_size, about.st_mtime_ns, about.st_ctime_ns
+
+
+def _one_file(path: Path) -> Iterator[Document]:
+    if not path.is_file():
+        raise ToolError("The document is gone, so nothing was searched.")
+    yield Document(path.name, _stamp(path.stat()), partial(_read, path))
 
 
 def _files(root: Path) -> Iterator[Document]:
@@ -106,26 +90,37 @@ def _files(root: Path) -> Iterator[Document]:
             yield Document(name, None, partial(_refuse, str(error.strerror)))
 
 
-def _read(path: Path) -> Content:
+def _read(path: Path, parser: Parser) -> Content:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_DOCUMENT_BYTES + 1)
+            limit = MAX_DOCUMENT_BYTES if is_document(file.peek()) else MAX_TEXT_BYTES
+            data = file.read(limit + 1)
     except OSError as error:
         raise Unreadable(error.strerror) from error
-    if len(data) > MAX_DOCUMENT_BYTES:
-        raise Unreadable(f"over {MAX_DOCUMENT_BYTES // 2**20} MB")
+    if len(data) > limit:
+        raise Unreadable(f"over {limit // 2**20} MB")
+    if data.startswith(_OLD_OFFICE):
+        raise Unreadable("an Office file that is old or encrypted; save it as a plain docx or PDF")
+    if is_document(data) or path.suffix.lower() == ".pdf":
+        return parser.parse(data, path.name)
+    if path.suffix.lower() == ".docx":
+        raise Unreadable("a damaged Word file")
     text, encoding = decode(data)
     if is_binary(text):
         raise Unreadable("not text")
-    if path.suffix.lower() in (".html", ".htm"):
+    if path.suffix.lower() in (".html", ".htm", ".xhtml") or _WEB_PAGE.match(text):
         page = read_page(text)
         if not page.is_whole:
             raise Unreadable("nested too deeply")
+        if not page.text and "<script" in text.lower():
+            raise Unreadable("a web page with no text; it may need JavaScript")
         text = f"{page.title}\n\n{page.text}"
-    if encoding.is_assumed:
-        return Content(text, encoding.label)
-    return Content(text)
+    return Content([text], assumed_encoding=encoding.label if encoding.is_assumed else None)
 
 
-def _refuse(why: str) -> Content:
+def _given(text: str, _: Parser) -> Content:
+    return Content([text])
+
+
+def _refuse(why: str, _: Parser) -> Content:
     raise Unreadable(why)

@@ -4,11 +4,14 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
+from typing import Any
 
 import httpx2
 
 from earnest.core.errors import ToolError
 from earnest.core.tool import Tool
+from earnest.support.documents.content import Unreadable
+from earnest.support.documents.reading import Reader, is_document
 from earnest.support.encoding import decode, is_binary
 from earnest.support.expect import (
     expect_count,
@@ -32,19 +35,21 @@ def fetch_url(
     max_bytes: int = 2_000_000,
     timeout: float = 30,
     guard: bool | Sequence[str] = False,
+    max_document_bytes: int = 20_000_000,
 ) -> list[Tool]:
     """The `fetch_url` tool. `allow` limits it to some hosts, and `allow_private` opens private networks.
 
     With `guard`, a URL that has no trusted origin waits for approval.
     """
     expect_count("max_bytes", max_bytes, 1)
+    expect_count("max_document_bytes", max_document_bytes, 1)
     expect_seconds("timeout", timeout)
     addresses = Guard(allow, allow_private)
     if isinstance(guard, bool):
         guard = ["url"] if guard else []
 
-    async def fetch(url: str, links: bool = False) -> dict[str, str]:
-        """Read the text of a web page.
+    async def fetch(url: str, links: bool = False) -> dict[str, Any]:
+        """Read the text of a web page, a PDF or a Word file.
 
         Args:
             links: Also show where its links go.
@@ -55,7 +60,9 @@ def fetch_url(
                 async with _get(address, addresses) as response:
                     if not response.has_redirect_location:
                         check_status(response, address.host, "Check the URL, or use another page.")
-                        body, cut = await read_start(response, max_bytes)
+                        body, cut = await read_start(response, max_bytes, max_document_bytes)
+                        if is_document(body):
+                            return await asyncio.to_thread(_describe_document, address, body, cut, timeout)
                         return await asyncio.to_thread(_describe, address, response, body, cut, links)
                     address = _parse(response.headers["location"], address)
         raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times. Use another page.")
@@ -115,14 +122,32 @@ async def _look_up(host: str) -> list[str]:
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
+def _describe_document(url: httpx2.URL, body: bytes, cut: bool, seconds: float) -> dict[str, Any]:
+    if cut:
+        raise ToolError(f"The file is over {len(body):,} bytes, so it was not read. Use another page.")
+    try:
+        with Reader() as reader:
+            content = reader.read(body, str(url), seconds)
+    except Unreadable as error:
+        raise ToolError(f"The file cannot be read ({error}). Use another page.") from error
+    result: dict[str, Any] = {"url": str(url)}
+    if content.left_out:
+        result["notes"] = [f"Not read in {url}: {'; '.join(content.left_out)}."]
+    pages = content.pages
+    if content.is_numbered:
+        pages = [f"[Page {number}]\n\n{text}" for number, text in enumerate(pages, 1) if text]
+    return result | {"text": "\n\n".join(pages)}
+
+
 def _describe(
     url: httpx2.URL, response: httpx2.Response, body: bytes, cut: bool, links: bool
-) -> dict[str, str]:
+) -> dict[str, Any]:
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     text, encoding = decode(body, response.charset_encoding)
     if is_binary(text):
         raise ToolError(f"The page is not text ({kind[:60] or 'no type given'}). Use another page.")
-    result, notes = {"url": str(url)}, []
+    result: dict[str, Any] = {"url": str(url)}
+    notes = []
     if "html" in kind or (not kind and text.lstrip().startswith("<")):
         page = read_page(text, str(url) if links else None)
         result["title"], text = page.title, page.text
@@ -137,4 +162,5 @@ def _describe(
         notes.append(f"The page names no encoding, so {encoding.label} was assumed.")
     if notes:
         result["note"] = " ".join(notes)
+        result["notes"] = [f"{url}: {note}" for note in notes]  # A person needs to be told of which page.
     return result | {"text": text}

@@ -9,6 +9,7 @@ from functools import cache
 import httpx2
 
 from earnest.core.errors import ToolError
+from earnest.support.documents.reading import is_document
 from earnest.support.waiting import retry_after
 
 USER_AGENT = "Mozilla/5.0 (compatible; Earnest)"
@@ -47,13 +48,21 @@ def check_status(response: httpx2.Response, who: str, advice: str, *, if_limited
         raise ToolError(f"{who} answered HTTP {status}. {advice}")
 
 
-async def read_start(response: httpx2.Response, max_bytes: int) -> tuple[bytes, bool]:
-    """At most `max_bytes` of the body, counted after decompression, and whether there was more."""
+async def read_start(
+    response: httpx2.Response, max_bytes: int, max_document_bytes: int = 0
+) -> tuple[bytes, bool]:
+    """At most `max_bytes` of the body, counted after decompression, and whether there was more.
+
+    A PDF or a Word file is of no use in part, so it may have a limit of its own.
+    """
     body = bytearray()
     async for chunk in response.aiter_bytes():
         body += chunk
-        if len(body) > max_bytes:
-            return bytes(body[:max_bytes]), True
+        limit = max_bytes
+        if max_document_bytes and is_document(bytes(body[:1024])):
+            limit = max_document_bytes
+        if len(body) > limit:
+            return bytes(body[:limit]), True
     return bytes(body), False
 
 
