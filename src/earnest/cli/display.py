@@ -3,7 +3,7 @@
 import json
 
 from earnest.cli.terminal import one_line, say
-from earnest.core.claims import Claim
+from earnest.core.claims import origin_text
 from earnest.core.display import call_text
 from earnest.core.result import Pending, Result, Status, Usage
 from earnest.support.text import counted
@@ -14,6 +14,9 @@ INTERRUPTED = 130
 COLOURS = {"verified": "green", "answered": "green", "paused": "yellow", "running": "cyan"}
 
 _CALLS_SHOWN = 5
+_CLAIMS_SHOWN = 30
+_NOTES_SHOWN = 20
+_LONGEST_ORIGIN = 1200
 _HIGHER = {"steps": " --steps N", "tokens": " --tokens N", "cost": " --usd N", "time": " --seconds N"}
 
 
@@ -28,13 +31,11 @@ def show_result(result: Result, *, as_json: bool = False, err: bool = True, hint
         say("", err=err)
     status = result.status + (f" ({result.reason})" if result.reason else "")
     say(f"{status}: {result.detail}", COLOURS.get(result.status, "red"), err=err)
-    claims = list(result.evidence.values())
-    for claim in claims[:30]:
-        origin = _origin(claim)
-        say(f"  {claim.text} ← {one_line(origin)}", "red" if claim.status == "untraced" else None, err=err)
-        _show_calls(result, claim.calls, err=err)
-    if len(claims) > 30:
-        say(f"  and {len(claims) - 30} more; --json has them all", err=err)
+    _show_evidence(result, err=err)
+    for note in result.notes[:_NOTES_SHOWN]:
+        say(f"  note: {one_line(note, 1000)}", "yellow", err=err)
+    if len(result.notes) > _NOTES_SHOWN:
+        say(f"  and {counted(len(result.notes) - _NOTES_SHOWN, 'more note')}; --json has them all", err=err)
     for effect in result.effects:
         made = call_text(effect.tool, effect.arguments, 60)
         say(f"  effect: {made} gave {one_line(as_text(effect.result), 80)}", "yellow", err=err)
@@ -56,21 +57,33 @@ def show_result(result: Result, *, as_json: bool = False, err: bool = True, hint
     say(f"run {result.run_id} · {cost_text(result.usage)}", err=err, dim=True)
 
 
-def _origin(claim: Claim) -> str:
-    if claim.calls:
-        return claim.working
-    if claim.status == "untraced":
-        return claim.problem or "no source"
-    if claim.status == "untraceable":
-        return "may be from an image"
-    return claim.via
+def _show_evidence(result: Result, *, err: bool) -> None:
+    claims = list(result.evidence.values())
+    last = ""
+    for claim in claims[:_CLAIMS_SHOWN]:
+        has_expression = bool(claim.calls and claim.working)
+        origin = claim.working if has_expression else origin_text(claim)
+        # The figures of a table are all from one query.
+        shown = "the same" if origin == last and claim.calls and not has_expression else origin
+        last = origin
+        colour = "red" if claim.status == "untraced" else None
+        say(f"  {claim.text} ← {one_line(shown, _LONGEST_ORIGIN)}", colour, err=err)
+        if has_expression:
+            _show_calls(result, claim.calls, err=err)
+    if len(claims) > _CLAIMS_SHOWN:
+        say(f"  and {len(claims) - _CLAIMS_SHOWN} more; --json has them all", err=err)
 
 
 def _show_calls(result: Result, ids: tuple[str, ...], *, err: bool) -> None:
     """The calls behind a figure that a program made."""
     findings = [finding for finding in result.findings if finding.id in ids]
     for finding in findings[:_CALLS_SHOWN]:
-        say(f"      {finding.id} {one_line(call_text(finding.tool, finding.arguments))}", err=err, dim=True)
+        made = call_text(
+            finding.tool, finding.arguments, _LONGEST_ORIGIN if "sql" in finding.arguments else 120
+        )
+        if isinstance(finding.result, dict) and "rests_on" in finding.result:
+            made += f", over {finding.result['rests_on']}"
+        say(f"      {finding.id} {one_line(made, _LONGEST_ORIGIN)}", err=err, dim=True)
     if len(findings) > _CALLS_SHOWN:
         say(f"      and {counted(len(findings) - _CALLS_SHOWN, 'more call')}", err=err, dim=True)
 

@@ -21,6 +21,7 @@ from earnest.memory import Memory
 from earnest.models import connect
 from earnest.plan.plan import Plan
 from earnest.run.settings import Refine
+from earnest.support.database_urls import without_password
 from earnest.support.errors import UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -28,6 +29,7 @@ LAUNCH_LABEL = "earnest.launch"
 _OF_THE_MODEL = ("base_url", "tool_mode", "context", "price", "reasoning")
 _NEEDS = {
     "table_option": ("data",),
+    "database_table": ("database",),
     "trust": ("mcp",),
     "read_only": ("workspace",),
     "allow_private": ("fetch", "allow_host"),
@@ -52,6 +54,9 @@ store_flags = together(
     click.option("--scope", metavar="NAME", help="The tenant whose runs these are."),
 )
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+database_flag = click.option(
+    "--database", metavar="URL", help="A database to query: sqlite:///shop.db or postgresql://..."
+)
 limit_flags = together(
     click.option("--steps", type=int, help="The most steps. Default: 20."),
     click.option("--tokens", type=int, help="The most tokens. Default: 500,000."),
@@ -88,6 +93,8 @@ agent_flags = together(
     click.option(
         "--table-option", multiple=True, metavar="NAME=VALUE", help="How to read it, as in decimal=,"
     ),
+    database_flag,
+    click.option("--database-table", multiple=True, metavar="NAME", help="Offer only these of its tables."),
     click.option("--calculator", is_flag=True, help="Give it a calculator."),
     click.option("--ask", is_flag=True, help="Let it ask you questions."),
     click.option("--workspace", metavar="FOLDER", help="Let it read, edit and run code there."),
@@ -169,9 +176,11 @@ class Launch:
 
     @property
     def labels(self) -> dict[str, Any]:
-        """The store is left out: its URL may hold a password, and whoever resumes has already found it."""
+        """No password is kept. The store is left out whole, as whoever resumes has already found it."""
         kept = _given(self.flags)
         kept.pop("store", None)
+        if "database" in kept:
+            kept["database"] = without_password(kept["database"])
         if "agent" not in kept:
             kept.setdefault("model", self._model_names())
         return {LAUNCH_LABEL: dataclasses.asdict(self) | {"flags": kept}}
@@ -249,6 +258,11 @@ class Launch:
         if get("data"):
             options = named_values(get("table_option") or (), "--table-option")
             tools.append(builtin.tables(*self.flags["data"], **options))
+        if get("database"):
+            name = "query_database" if get("data") else "query"
+            tools.append(
+                builtin.database(self.flags["database"], tables=get("database_table") or None, name=name)
+            )
         if get("calculator"):
             tools.append(builtin.calculator)
         if get("ask"):

@@ -131,6 +131,7 @@ def _report(result: Result, where: str) -> str:
     if not result.ok:
         verdict, heading = "NOT ok", "Not to be relied on"
     lines = [f"Run {result.run_id} is {verdict}: {status}. {result.detail}"]
+    lines += [f"Note: {note}" for note in result.notes]
     lines += [f"Done: {call_text(effect.tool, effect.arguments)}" for effect in result.effects]
     lines += [f"Waiting ({call.reason}): {call_text(call.tool, call.arguments)}" for call in result.pending]
     if result.status is Status.PAUSED:

@@ -12,6 +12,7 @@ from earnest.cli.conduct import conduct, finish
 from earnest.cli.launch import (
     Launch,
     agent_flags,
+    database_flag,
     json_flag,
     limit_flags,
     named_values,
@@ -103,6 +104,7 @@ def command(
 @click.option("--agent", metavar="MODULE:NAME", help="The agent, for a run that was started from Python.")
 @click.option("--model", "-m", multiple=True, help="Go on with another model.")
 @server_flags
+@database_flag
 @limit_flags
 @store_flags
 @json_flag

@@ -61,13 +61,25 @@ class Claim(Record):
     path: str = ""
     """Where the source holds it, such as `orders[0].total`. Empty if the source is prose."""
     working: str = ""
-    """How a derived figure was worked out: its arithmetic, or its expression in a program."""
+    """How a derived figure was worked out: its arithmetic, or its expression in a program.
+
+    It is empty where a query did all the work, as `via` then has the query.
+    """
     calls: tuple[str, ...] = ()
     """For a figure that a program made: the ids of the calls that it came from."""
     problem: str = ""
     """Why it is untraced, if there is more to say than that no source holds it."""
     within: str = ""
     """The id of the write whose prose makes it. Empty for a claim of the answer."""
+
+
+def origin_text(claim: Claim) -> str:
+    """Where a claim came from, for a person."""
+    if claim.status == "untraced":
+        return claim.problem or "no source"
+    if claim.status == "untraceable":
+        return "may be from an image"
+    return claim.via
 
 
 def by_text(claims: Iterable[Claim]) -> dict[str, Claim]:

@@ -427,6 +427,8 @@ class Observed(Event):
     """A person gave the result, or a tool that is not `untrusted` did."""
     by_hook: bool = False
     """An `after_call` hook put this in the place of what the tool returned."""
+    notes: tuple[str, ...] = ()
+    """What a built-in reader left out or guessed."""
 
 
 class Undoing(Event):

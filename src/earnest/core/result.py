@@ -155,6 +155,8 @@ class Result(Record):
     failures: list[Failure]
     pending: list[Pending]
     usage: Usage
+    notes: list[str] = []
+    """What the built-in readers of tables, databases, documents and pages left out or guessed."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

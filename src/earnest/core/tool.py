@@ -90,6 +90,8 @@ class Tool:
     """What a model is told once, in its system prompt, of all the tools that share this text."""
     in_programs: bool = True
     """If false, it is not listed to a model that writes programs and has a query. It still runs."""
+    has_notes: bool = False
+    """The `notes` in its result say what it left out or guessed, and are shown beside the answer."""
 
     def __post_init__(self) -> None:
         expect_type("A tool's name", self.name, str, "text")

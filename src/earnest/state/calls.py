@@ -10,16 +10,18 @@ from earnest.core import events as e
 from earnest.core.display import call_text
 from earnest.core.once import OnceRef
 from earnest.core.result import Finding
-from earnest.core.tool import READS, UNREPEATABLE, WRITES, Effect
+from earnest.core.tool import READS, SQL, UNREPEATABLE, WRITES, Effect
 from earnest.plan.plan import script_name
 from earnest.plan.script import VALUE, Step
 from earnest.state.ledger import Doubt, Ledger
+from earnest.support.text import clip
 from earnest.support.values import dumps
 
 LONGEST_CALL = 100
 """Past this, the values that earlier steps pass on crowd out the rest, and a step's own line says more."""
 _ABRIDGED = re.compile(r"sha256 [0-9a-f]{16}>")
 
+_LONGEST_QUERY = 1000
 _RESTS_ON = re.compile(r'"rests_on": "([\d and]{1,100} rows?)"')
 
 
@@ -38,6 +40,11 @@ def signature_with_defaults(tool: e.Offer, arguments: dict[str, Any]) -> str:
     return signature(tool.name, defaults | arguments)
 
 
+def _takes_sql(tool: e.Offer) -> bool:
+    schema = tool.parameters.get("properties", {}).get("sql")
+    return isinstance(schema, dict) and schema.get("contentMediaType") == SQL
+
+
 @dataclass
 class CallState:
     """One call, and all that has happened to it."""
@@ -47,6 +54,8 @@ class CallState:
     signature: str
     """Of the call as its author made it."""
     effect: Effect | None
+    takes_sql: bool = False
+    """Its tool has a parameter that takes a query."""
     turn: int = 0
     step: Step | None = None
     """The plan step that it carries out."""
@@ -185,9 +194,13 @@ class CallState:
 
     @property
     def citation(self) -> str:
-        """The call as evidence names it. A query is followed by the rows that it rests on."""
+        """The call as evidence names it. A query is given as written, with the rows that it rests on."""
         rows = _RESTS_ON.search(self.shown) if self.succeeded else None
-        return f"{self}, over {rows[1]}" if rows else str(self)
+        sql = self.arguments.get("sql")
+        named = (
+            clip(" ".join(sql.split()), _LONGEST_QUERY) if self.takes_sql and isinstance(sql, str) else self
+        )
+        return f"{named}, over {rows[1]}" if rows else str(named)
 
     def finding(self) -> Finding:
         assert self.outcome
@@ -333,6 +346,7 @@ class Calls(dict[str, CallState]):
             proposal,
             self.signature(proposal.tool, proposal.arguments),
             effect=offer.effect if offer else None,
+            takes_sql=offer is not None and _takes_sql(offer),
         )
         self.wire_ids.add(proposal.wire_id)
         self._ledger.calls += 1

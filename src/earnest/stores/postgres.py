@@ -7,11 +7,10 @@ from typing import Any
 from urllib.parse import unquote
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 
 from earnest.core.store import LEASE_SECONDS
 from earnest.stores.database import Database, QueryResult
-from earnest.support.errors import UsageError
+from earnest.support.database_urls import postgres_settings
 
 RECONNECT_SECONDS = 5.0
 SILENCE_SECONDS = 35.0
@@ -65,17 +64,7 @@ class Postgres(Database):
     driver_errors = (psycopg.Error, UnicodeError)
 
     def __init__(self, url: str) -> None:
-        try:
-            given = conninfo_to_dict(url)
-            # An unescaped @ or / in a password leaves a piece of it where messages would show it.
-            if "@" in f"{given.get('host')}{given.get('port')}{given.get('dbname')}":
-                raise ValueError
-        except (psycopg.Error, ValueError):
-            raise UsageError(
-                "The store's URL cannot be read: write it as postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
-                "with any punctuation in the password percent-encoded."
-            ) from None
-        self._settings: dict[str, Any] = _CONNECTION_DEFAULTS | given
+        self._settings: dict[str, Any] = _CONNECTION_DEFAULTS | postgres_settings(url, "The store")
         self._connection: psycopg.Connection[Any] | None = None
         self._patient_until = 0.0
         self.identity = url

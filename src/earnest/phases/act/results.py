@@ -50,6 +50,7 @@ async def observation(run: Run, call: CallState, tool: Tool, value: Any, seconds
         files=tuple(run.keep_file(file) for file in encoded.files),
         seconds=round(seconds, 4),
         trusted=not tool.untrusted and tool.role in ("function", "question"),
+        notes=_notes_in(encoded.data) if tool.has_notes else (),
     )
 
 
@@ -72,6 +73,12 @@ async def value_of(run: Run, call: CallState, tool: Tool | None) -> Any:
     if not tool:
         return data
     return _rebuilt(tool, data)
+
+
+def _notes_in(data: Any) -> tuple[str, ...]:
+    """A hook may have put anything in the place of the result."""
+    notes = data.get("notes") if isinstance(data, dict) else None
+    return tuple(map(as_text, notes)) if isinstance(notes, list) else ()
 
 
 def _is_quick_to_encode(value: Any, limit: int) -> bool:

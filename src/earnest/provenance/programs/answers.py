@@ -5,7 +5,8 @@ import json
 import re
 from dataclasses import dataclass
 
-from earnest.plan.program import ANSWER
+from earnest.plan.plan import script_name
+from earnest.plan.program import ANSWER, name_called
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,16 @@ def working(tree: ast.Module, expression: ast.expr) -> str:
             return "; ".join(steps) or expression.id
         expression = values[0]
     return ast.unparse(expression)
+
+
+def is_picked_from(tree: ast.Module, expression: ast.expr, tool: str) -> bool:
+    """Whether an expression only takes a part of this tool's result, and works nothing out."""
+    for _ in range(10):
+        if isinstance(expression, ast.Subscript):
+            expression = expression.value
+        elif isinstance(expression, ast.Name) and len(_assigned(tree, expression.id)) == 1:
+            [expression] = _assigned(tree, expression.id)
+    return isinstance(expression, ast.Call) and name_called(expression) == script_name(tool)
 
 
 def _assignments(tree: ast.Module, name: str) -> list[ast.Assign | ast.AnnAssign | ast.AugAssign]:

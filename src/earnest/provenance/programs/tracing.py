@@ -10,7 +10,13 @@ from earnest.core.claims import Claim, Source
 from earnest.plan.plan import script_name
 from earnest.plan.program import ANSWER, parse
 from earnest.provenance.lookup import mentions_in
-from earnest.provenance.programs.answers import answer_expressions, parts_of, spelled_out, working
+from earnest.provenance.programs.answers import (
+    answer_expressions,
+    is_picked_from,
+    parts_of,
+    spelled_out,
+    working,
+)
 from earnest.provenance.programs.flow import DataFlow
 from earnest.provenance.programs.graph import Origins, Value, origins_of
 from earnest.provenance.programs.idioms import Roles
@@ -113,8 +119,10 @@ class Tracing:
         is_a_result = claim.status == "traced" and claim.source in [call.id for call in calls]
         status: Literal["traced", "derived"] = "traced" if is_a_result else "derived"
         via = f"{shown}, from {named}" if calls else shown
-        if is_a_result and len(calls) == 1 and any(map(is_query, map(str, calls[0].arguments.values()))):
-            via = named  # The query is the working.
+        if len(calls) == 1 and calls[0].takes_sql and is_picked_from(self._tree, expression, calls[0].tool):
+            via, shown = named, ""  # The query is the working.
+        elif is_a_result and len(calls) == 1 and any(map(is_query, map(str, calls[0].arguments.values()))):
+            via = named
         return Claim(
             text=claim.text,
             start=claim.start,

@@ -73,7 +73,9 @@ def knowledge(
     description = None
     if any(passage.page for passage in index.passages.values()):
         description = f"{knowledge_lookup.__doc__} Cite one as (source, page N)."
-    return [Tool(knowledge_lookup, "knowledge_lookup", description, effect="read", untrusted=True)]
+    return [
+        Tool(knowledge_lookup, "knowledge_lookup", description, effect="read", untrusted=True, has_notes=True)
+    ]
 
 
 def _vectors(wanted: bool | None, cache: Path) -> "Vectors | None":

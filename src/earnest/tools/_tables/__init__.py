@@ -30,7 +30,7 @@ def tables(*paths: str | os.PathLike[str], **options: Unpack[Options]) -> list[T
     catalog = Catalog(paths, options)
     kit = Toolkit(catalog)
     queries = Queries(catalog)
-    query = tool(queries.query, effect="read", description=queries.description())
+    query = Tool(queries.query, "query", queries.description(), effect="read", has_notes=True)
     methods = (kit.aggregate, kit.describe_table, kit.breakdown, kit.find_rows)
     like_a_query = [dataclasses.replace(_offer(method, catalog), in_programs=False) for method in methods]
     return [*like_a_query, _offer(kit.analyze, catalog), query]
@@ -58,4 +58,4 @@ def _offer(method: Callable[..., Any], catalog: Catalog) -> Tool:
         fields["column"]["enum"] = columns
     if "table" in fields:
         schema["properties"] = {"table": fields.pop("table") | {"enum": names}, **fields}
-    return dataclasses.replace(offered, schema=(schema, validate))
+    return dataclasses.replace(offered, schema=(schema, validate), has_notes=True)

@@ -68,7 +68,15 @@ def fetch_url(
         raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times. Use another page.")
 
     return [
-        Tool(fetch, "fetch_url", effect="read", timeout=timeout + TOOL_GRACE, untrusted=True, guard=guard)
+        Tool(
+            fetch,
+            "fetch_url",
+            effect="read",
+            timeout=timeout + TOOL_GRACE,
+            untrusted=True,
+            guard=guard,
+            has_notes=True,
+        )
     ]
 
 

@@ -19,8 +19,11 @@ def check_length(sql: str) -> None:
 
 
 @contextmanager
-def time_limit(interrupt: Callable[[], object], seconds: float | None = None) -> Iterator[None]:
-    """Interrupt the database once the time is up. The error that this causes becomes a `ToolError`."""
+def time_limit(interrupt: Callable[[], object], seconds: float | None = None) -> Iterator[Callable[[], bool]]:
+    """Interrupt the database once the time is up. The error that this causes becomes a `ToolError`.
+
+    It yields a function that says whether the time is up.
+    """
     seconds = seconds or MAX_SECONDS
     is_done, is_late = threading.Event(), threading.Event()
 
@@ -34,7 +37,7 @@ def time_limit(interrupt: Callable[[], object], seconds: float | None = None) ->
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
-        yield
+        yield is_late.is_set
     except Exception as error:
         if is_late.is_set():
             raise ToolError(f"The query took over {seconds:g} s; write a simpler one.") from error

@@ -1,0 +1,70 @@
+"""Writing a parsed query out for a database, so that it means what it would over files."""
+
+import re
+
+from sqlglot import ErrorLevel, TokenType, exp, tokenize
+from sqlglot.dialects.sqlite import SQLite
+
+from earnest.tools._database.connection import Dialect
+
+_DATE_PARTS: dict[type, str] = {exp.Year: "YEAR", exp.Quarter: "QUARTER", exp.Month: "MONTH", exp.Day: "DAY"}
+# SQLite's keywords that cannot name a table, and that the tokenizer takes for plain words.
+_RESERVED = ("add", "check", "deferrable", "group", "nothing", "order", "primary", "to", "transaction")
+_IN_SQLITE = {
+    "YEAR": "CAST(strftime('%Y', :day) AS INTEGER)",
+    "QUARTER": "((CAST(strftime('%m', :day) AS INTEGER) + 2) / 3)",
+    "MONTH": "CAST(strftime('%m', :day) AS INTEGER)",
+    "DAY": "CAST(strftime('%d', :day) AS INTEGER)",
+}
+
+
+class _StrictSQLite(SQLite):
+    """SQLite takes a "name" that it does not know for a text, whose sum is 0. A `name` is always a name."""
+
+    class Tokenizer(SQLite.Tokenizer):
+        IDENTIFIERS = ["`"]
+
+
+def is_plain_name(name: str) -> bool:
+    """It needs no quotes, as it is one word and no keyword."""
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or name.lower() in _RESERVED:
+        return False
+    return tokenize(name, "sqlite")[0].token_type == TokenType.VAR
+
+
+def name_in(dialect: Dialect, *parts: str) -> str:
+    """A name, which may have a schema, as SQL."""
+    return ".".join(_written(exp.to_identifier(part, quoted=True), dialect) for part in parts)
+
+
+def text_in(dialect: Dialect, text: str) -> str:
+    return _written(exp.Literal.string(text), dialect)
+
+
+def sql_in(dialect: Dialect, query: exp.Expr) -> str:
+    """The query as SQL, with true division, the parts of a date and a median. It raises a `SqlglotError`."""
+    query = query.copy()
+    for node in reversed(list(query.walk())):  # Inner nodes first, as a replacement copies them.
+        if isinstance(node, exp.Div):
+            # Both databases would make 7 / 2 be 3, and say nothing.
+            node.set("this", exp.Mul(this=node.this, expression=exp.Literal.number("1.0")))
+        elif type(node) in _DATE_PARTS:
+            node.replace(_date_part(dialect, _DATE_PARTS[type(node)], node.this))
+        elif isinstance(node, exp.Extract) and node.name.upper() in _IN_SQLITE:
+            node.replace(_date_part(dialect, node.name.upper(), node.expression))
+        elif dialect == "sqlite" and isinstance(node, exp.Median):
+            node.replace(exp.Anonymous(this="median", expressions=[node.this]))
+        elif dialect == "sqlite" and isinstance(node, exp.Join) and node.kind == "CROSS":
+            node.set("kind", None)  # A comma is parsed as CROSS JOIN, which stops SQLite from planning.
+    return _written(query, dialect)
+
+
+def _date_part(dialect: Dialect, part: str, day: exp.Expr) -> exp.Expr:
+    if dialect == "postgres":
+        return exp.Extract(this=exp.var(part), expression=day)
+    return exp.replace_placeholders(exp.maybe_parse(_IN_SQLITE[part], dialect="sqlite"), day=day)
+
+
+def _written(node: exp.Expr, dialect: Dialect) -> str:
+    writer = _StrictSQLite if dialect == "sqlite" else dialect
+    return node.sql(writer, comments=False, unsupported_level=ErrorLevel.RAISE)
