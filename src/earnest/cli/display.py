@@ -61,7 +61,7 @@ def _show_evidence(result: Result, *, err: bool) -> None:
     claims = list(result.evidence.values())
     last = ""
     for claim in claims[:_CLAIMS_SHOWN]:
-        has_expression = bool(claim.calls and claim.working)
+        has_expression = bool(claim.calls and claim.working and not claim.document)
         origin = claim.working if has_expression else origin_text(claim)
         # The figures of a table are all from one query.
         shown = "the same" if origin == last and claim.calls and not has_expression else origin

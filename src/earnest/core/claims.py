@@ -71,6 +71,8 @@ class Claim(Record):
     """Why it is untraced, if there is more to say than that no source holds it."""
     within: str = ""
     """The id of the write whose prose makes it. Empty for a claim of the answer."""
+    document: str = ""
+    """The file and page that hold it, such as `terms.pdf, page 3`. `via` then starts with them."""
 
 
 def origin_text(claim: Claim) -> str:

@@ -15,11 +15,13 @@ from earnest.provenance.drafts.draft import Draft
 from earnest.provenance.drafts.opinions import is_opinion
 from earnest.provenance.explaining import untraced
 from earnest.provenance.findings import Findings
+from earnest.provenance.places import with_places
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.values.tracing import ValueTracer
 from earnest.provenance.wording.citations import judge_citations
 from earnest.provenance.wording.flags import judge_flags
 from earnest.provenance.wording.names import Names
+from earnest.provenance.wording.pages import PageCitations
 from earnest.provenance.wording.quotations import judge_quotations
 from earnest.provenance.wording.rankings import judge_rankings
 from earnest.provenance.wording.states import judge_states
@@ -46,13 +48,17 @@ class Checker:
         if schema and is_opinion(schema, ()):
             return []
         texts = Texts([*self._delegated, *self._sources], sent=[write.source for write in self._made])
-        return self._judge(Draft(text, partial(is_opinion, schema or {})), texts)
+        return self._judge(text, texts, schema)
+
+    def with_places(self, claims: list[Claim], text: str) -> list[Claim]:
+        """The claims of an answer, each with the file and page of any document that holds it."""
+        return with_places(claims, text, self._sources)
 
     def untraced_in_prose(self, call: Source) -> list[Claim]:
         """The untraced claims in what a write sends out for people to read."""
         if not self.is_a_write(call):
             return []
-        drafts = [Draft(text[:_LONGEST_PROSE]) for text in outgoing.prose_in(self._as_write(call).arguments)]
+        drafts = [text[:_LONGEST_PROSE] for text in outgoing.prose_in(self._as_write(call).arguments)]
         claims = untraced(claim for draft in drafts for claim in self._judge(draft, self._shown))
         return [claim.model_copy(update={"within": call.id, "start": 0, "end": 0}) for claim in claims]
 
@@ -84,7 +90,9 @@ class Checker:
         """Whether a text says that a call did not succeed."""
         return failures.owns_up(Draft(text), self._as_write(failed))
 
-    def _judge(self, draft: Draft, texts: Texts) -> list[Claim]:
+    def _judge(self, text: str, texts: Texts, schema: dict[str, Any] | None = None) -> list[Claim]:
+        pages = PageCitations(text, self._sources)
+        draft = Draft(text, partial(is_opinion, schema or {}), pages.spans)
         findings = Findings(draft.written)
         if draft.mentions:
             ValueTracer(draft, self._facts).trace(findings)
@@ -96,6 +104,7 @@ class Checker:
         judge_rankings(draft, self._facts, findings)
         judge_quotations(draft, texts, findings)
         judge_citations(draft, self._sources, findings)
+        pages.judge(draft, findings)
         return findings.in_order(has_files=any(source.has_files for source in self._sources))
 
     @cached_property

@@ -8,6 +8,7 @@ from earnest.run.claims import has_reviewed_prose, source_of_call
 from earnest.run.run import Run
 from earnest.run.sources import LONGEST_TRACED, tracing_of
 from earnest.state.drafts import Draft
+from earnest.state.programs import ProgramState
 from earnest.support.calling import in_thread
 
 if TYPE_CHECKING:
@@ -26,8 +27,12 @@ async def claims_of(run: Run, draft: Draft, checker: "Checker") -> list[Claim]:
 
     claims = await in_thread(judge)
     program = run.state.programs.get(draft.id)
-    if not program:
-        return claims
+    if program:
+        claims = await _by_data_flow(run, program, text, claims)
+    return await in_thread(partial(checker.with_places, claims, text))
+
+
+async def _by_data_flow(run: Run, program: ProgramState, text: str, claims: list[Claim]) -> list[Claim]:
     tracing = await tracing_of(run, program)
     values = [claim for claim in claims if claim.kind in VALUE_KINDS and not claim.within]
     others = [claim for claim in claims if claim not in values and _stands_for_a_program(run, claim)]

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -117,16 +117,18 @@ class Place:
 class Draft:
     """`text` has the length of what was written, with code blanked out and digits made plain.
 
-    `prose` has JSON blanked out too.
+    `prose` has JSON blanked out too. The values in `citations` are left out of `mentions`.
     """
 
-    def __init__(self, written: str, is_opinion: IsOpinion = lambda path: False) -> None:
+    def __init__(
+        self, written: str, is_opinion: IsOpinion = lambda path: False, citations: Sequence[Span] = ()
+    ) -> None:
         self.written = written
         data = list(_json_spans(written))
         text = blanked(written, exemptions.code_blocks(written))
         self.prose = blanked(text, data)
         self.lines = prose_lines(self.prose)
-        exempt = list(exemptions.numbering(self.prose))
+        exempt = [*exemptions.numbering(self.prose), *citations]
         pieces, done = [], 0
         for start, end in data:
             lines, names_and_opinions = json_lines(written, (start, end), is_opinion)

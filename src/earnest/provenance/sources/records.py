@@ -15,8 +15,9 @@ Form = Literal["data", "key", "prose", "count"]
 
 LONGEST_LABEL = 200
 _IDENTIFYING_KEY = re.compile(
-    r"(?i:(?:^|[_ .])(?:ids?|no|number|code|sku|zip|year|key|ref|reference|last.four))$|[a-z]Id$"
+    r"(?i:(?:^|[_ .])(?:ids?|no|number|code|sku|zip|year|key|ref|reference|last.four)|^page)$|[a-z]Id$"
 )
+_PAGE_NUMBER = re.compile(r"^page$|\[Page \d+\]$")
 _PROPER_NAME = re.compile(r"[A-ZÀ-Þ][^\W\dA-Z_][\w'’-]*(?: [A-ZÀ-Þ][\w'’.-]*){0,3}")
 
 
@@ -151,6 +152,10 @@ class Field:
     @property
     def source(self) -> Source:
         return self.record.source
+
+    @property
+    def is_page_number(self) -> bool:
+        return _PAGE_NUMBER.search(self.name.text) is not None
 
     @property
     def is_quantity(self) -> bool:

@@ -29,6 +29,7 @@ from earnest.support.numbers import Amount
 _SHOWN_BEFORE, _SHOWN_AFTER = 12, 6
 _MOST_HOLDERS_TESTED = 12
 _MOST_DATES = 8
+_PAGE = vocabulary("page")
 _THE_REST = vocabulary("rest remaining remainder other keep kept retain left leave")
 
 
@@ -86,6 +87,8 @@ class ValueTracer:
     def _look_up(self, value: Value) -> None:
         place = value.place
         holders = self._facts.admitted.holders(place.mention, self._draft.text)
+        if holders and not self._may_be_a_page(place):
+            holders = [holder for holder in holders if not holder.is_page_number]
         binding = Binding(place, self._facts) if holders and not place.mention.minor else None
         if binding and len(holders) > 1:
             holders.sort(key=lambda holder: -binding.fit(holder))
@@ -96,6 +99,12 @@ class ValueTracer:
                 return
             value.problem, value.is_misplaced = value.problem or problem, True
         value.holder = next(self._quoted(place), None)
+
+    def _may_be_a_page(self, place: Place) -> bool:
+        """Its clause says so, or it is the whole answer to a question about pages."""
+        if place.sentence.words:
+            return bool(place.clause.words & _PAGE)
+        return bool(self._facts.question & _PAGE)
 
     def _objection(self, value: Value, holder: Field, binding: Binding) -> str:
         """Why this field does not vouch for the mention, though it has the same value."""

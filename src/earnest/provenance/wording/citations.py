@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 from earnest.core.claims import Source
 from earnest.provenance.drafts.draft import Draft, Passage
 from earnest.provenance.drafts.exemptions import CITATION
 from earnest.provenance.findings import Findings
-from earnest.provenance.mentions.mention import Mention
-from earnest.provenance.mentions.scanning import normalise, scan
 from earnest.provenance.sources.arguments import strings_in
+from earnest.provenance.sources.documents import Retrieved
 from earnest.provenance.sources.reading import parse_json
-from earnest.provenance.words import SENTENCE_BREAK, Terms, words_of
+from earnest.provenance.words import SENTENCE_BREAK
 
 _BY_NAME = re.compile(
     r"[(\[](?:[Ss]ource: |[Ss]ee )?(?P<name>[\w/:.-]{1,200}\.[a-z]{2,4}[\w/#-]{0,200})[)\]](?!\()"
@@ -24,35 +21,15 @@ _FEWEST_WORDS_IN_A_PASSAGE = 3
 _MOST_PASSAGES = 200
 
 
-@dataclass(eq=False)
-class Retrieved:
-    """One passage of a result."""
-
-    source: Source
-    text: str
-    names: set[str]
-    """What a citation may call it: its place in the list, and its short values, such as its id or file."""
-
-    @cached_property
-    def words(self) -> Terms:
-        return words_of(self.text)
-
-    @cached_property
-    def _sizes(self) -> list[float]:
-        return [amount.value for mention in scan(normalise(self.text)) for amount in mention.amounts]
-
-    def holds(self, figure: Mention) -> bool:
-        return any(amount.covers(size) for amount in figure.amounts for size in self._sizes)
-
-
 def judge_citations(draft: Draft, sources: Sequence[Source], findings: Findings) -> None:
     citations = list(_citations(draft))
     passages = _passages(sources)[-_MOST_PASSAGES:] if citations else []
+    tasks = tasks_in(sources)
     for span, names, claim in citations if passages else ():
         cited = [passage for passage in passages if passage.names & names]
         if not cited and not all(map(str.isdigit, names)):
             continue  # It is judged as a path or a URL.
-        better = _better_passage(claim, cited, passages)
+        better = better_passage(claim, cited, passages, tasks)
         mark = draft.text[slice(*span)]
         if not cited:
             findings.untraced("citation", span, f"there is no passage {mark}")
@@ -88,10 +65,18 @@ def _citations(draft: Draft) -> Iterator[tuple[tuple[int, int], set[str], Passag
         done = end
 
 
-def _better_passage(claim: Passage, cited: list[Retrieved], passages: list[Retrieved]) -> Retrieved | None:
+def tasks_in(sources: Sequence[Source]) -> list[Retrieved]:
+    """An answer may repeat a figure of the question, which the passage that it cites then need not hold."""
+    return [Retrieved(source, source.text) for source in sources if source.id == "task"]
+
+
+def better_passage(
+    claim: Passage, cited: list[Retrieved], passages: list[Retrieved], tasks: list[Retrieved]
+) -> Retrieved | None:
     """One that has a figure of the claim that the cited ones lack, or far more of its words."""
+    vouching = [*cited, *tasks]
     for figure in claim.mentions:
-        if figure.amounts and not figure.minor and not any(passage.holds(figure) for passage in cited):
+        if figure.amounts and not figure.minor and not any(passage.holds(figure) for passage in vouching):
             holder = next((passage for passage in passages if passage.holds(figure)), None)
             if holder:
                 return holder
@@ -99,7 +84,8 @@ def _better_passage(claim: Passage, cited: list[Retrieved], passages: list[Retri
     best = max(passages, key=lambda passage: len(passage.words & claim.words))
     in_best = best.words & claim.words
     is_far_better = len(in_best) >= max(2, 2 * len(in_cited)) and len(in_best) * 2 > len(claim.words)
-    return best if is_far_better else None
+    is_the_only_one = bool(in_best) and in_best == claim.words and not in_cited and not claim.mentions
+    return best if is_far_better or is_the_only_one else None
 
 
 def _passages(sources: Sequence[Source]) -> list[Retrieved]:
@@ -108,7 +94,7 @@ def _passages(sources: Sequence[Source]) -> list[Retrieved]:
     for source in sources:
         for place, (text, names) in enumerate(_items(source.text) if source.id != "instructions" else (), 1):
             numbers = {name for name in names if name.isdigit()} or {str(place), str(len(passages) + 1)}
-            passages.append(Retrieved(source, text, names | numbers))
+            passages.append(Retrieved(source, text, frozenset(names | numbers)))
     return passages
 
 
