@@ -268,6 +268,8 @@ def test_memory_is_recalled_but_learns_only_when_asked():
         ({"task": "a"}, 'either "expect"'),
         ({"task": "a", "expect": 1, "impossible": True}, 'either "expect"'),
         ({"task": "a", "expected": 1}, "did you mean expect?"),
+        ({"task": "a", "expect": 1, "tolerence": 1}, "did you mean tolerance?"),
+        ({"Task": "a", "expect": 1}, "did you mean task?"),
         ({"task": "a", "expect": [" "]}, "fits every answer"),
         ({"task": "a", "expect": [None]}, "An empty expect"),
         ({"task": "a", "expect": "not paid", "forbid": ["paid"]}, "no answer can pass"),
@@ -300,3 +302,36 @@ def test_a_bad_line_is_refused_before_anything_runs(line, message):
 def test_bad_flags_are_refused(flags, message):
     done = evaluate([], "apart", *flags)
     assert done.exit_code == 2 and message in done.stderr
+
+
+CASES = [{"task": "café 4", "expect": "café"}, {"task": "5", "expect": 6}]
+LINES = [json.dumps(case, ensure_ascii=False) for case in CASES]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(CASES).encode(),
+        json.dumps(CASES, indent=2).encode("utf-8-sig"),
+        json.dumps({"name": "sums", "cases": CASES}, indent=2).encode(),
+        "\n".join(json.dumps(case, indent=2) for case in CASES).encode(),
+        "\r\n".join(LINES).encode("utf-16"),
+        "\r".join(LINES).encode("cp1252"),
+        ("# Sums\n" + ",\n".join(LINES)).encode(),
+        json.dumps([case | {"category": "sums", "expected_by": "Ann"} for case in CASES]).encode(),
+        json.dumps([case | {"id": None, "tolerance": None} for case in CASES]).encode(),
+    ],
+    ids=["list", "indented", "wrapped", "objects", "utf-16", "cp1252", "commas", "own keys", "nulls"],
+)
+def test_cases_are_read_as_people_save_them(tmp_path, content):
+    (tmp_path / "cases.json").write_bytes(content)
+    done = CliRunner().invoke(main, ["eval", "cases.json", "--agent", "judged.py:parrot", "--json"])
+    runs = json.loads(done.stdout)["agents"]["judged.py:parrot"]["runs"]
+    assert [run["outcome"] for run in runs] == ["success", "wrong_but_ok"]
+    assert ("not used: category, expected_by" in done.stderr) == (b"category" in content)
+    assert ("assumed to be Windows-1252" in done.stderr) == (b"caf\xe9 " in content)
+
+
+def test_a_mistake_in_a_list_is_reported_with_its_place():
+    assert "Item 2 of cases.jsonl: A case needs" in evaluate([[CASES[0], {"task": "a"}]], "parrot").stderr
+    assert "breaks at line 3" in evaluate(["[", LINES[0], LINES[1], "]"], "parrot").stderr

@@ -294,3 +294,21 @@ def test_a_fetched_file_that_cannot_be_read_says_why():
         fetch(pdf(scan()))
     with pytest.raises(ToolError, match="over 1,100 bytes"):
         fetch(pdf(Table(PARTS)), max_document_bytes=1100)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "label"),
+    [
+        ("Привет, мир", "cp1251", "Windows-1251"),
+        ("こんにちは世界", "shift_jis", "Shift-JIS"),
+        ("退款将在十四天内支付，请保留您的收据。", "gbk", "GB18030"),
+        ("Informação: élève à côté", "cp1252", "Windows-1252"),
+    ],
+)
+def test_text_that_names_no_encoding_is_read_and_the_guess_is_named(lookup_in, text, encoding, label):
+    found, fetched = (
+        lookup_in({"a.txt": text.encode(encoding)})(text),
+        fetch(text.encode(encoding), "text/plain"),
+    )
+    assert found["passages"][0]["text"] == fetched["text"] == text
+    assert label in found["notes"][0] and label in fetched["notes"][0]

@@ -266,7 +266,7 @@ def test_each_filled_sheet_is_a_table(tmp_path):
         (b"PK\x03\x04broken", "not a sound xlsx"),
         (b"PAR1broken", "export it again"),
         (b"\xd0\xcf\x11\xe0", "save it as xlsx"),
-        ("a,b\n東京、大阪,1\n".encode("shift_jis"), "not Windows-1252 text.*encoding="),
+        ("a,b\nx、y,1\n".encode("shift_jis"), "not Windows-1252 text.*encoding="),
         (b'a,b\n"x,1\ny,2\n', "quote on line 2"),
         (b"a,b\n1," + b"x" * 200_000, "cell on line 2 is over"),
         (b"a," * 3000, "over 2000 columns"),

@@ -156,7 +156,7 @@ def test_many_matches_are_counted_and_cut(root, hands):
         ("return a - b\n", "return a-b", "x", "nearest line is: return a - b"),
         ("a", "a", "a", "same as old_text"),
         ("a", "", "b", "old_text is empty"),
-        (b"caf\xe9", "caf", "→", "cp1252"),
+        (b"caf\xe9", "caf", "→", "assumed to be Windows-1252, which lacks"),
     ],
 )
 def test_a_refused_edit_says_why_and_changes_nothing(root, hands, content, old, new, message):
@@ -178,6 +178,49 @@ def test_an_edit_keeps_the_encoding_and_line_endings(root, hands, mark, encoding
     assert (root / "a.txt").read_bytes() == (mark + ending.join(["thé", "new", "two", "end"])).encode(
         encoding
     )
+
+
+LEGACY = {
+    "gbk": ("# 用户模块：读取配置文件，并且检查每一个选项的值是否正确\n", "配置", "设置"),
+    "cp1251": ("# Модуль читает настройки пользователя\n", "читает", "пишет"),
+    "shift_jis": ("# こんにちは世界、これは設定です\n", "世界", "日本"),
+    "euc_kr": ("# 사용자 설정을 읽고 값을 확인합니다\n", "설정", "파일"),
+}
+
+
+@pytest.mark.parametrize("encoding", LEGACY)
+def test_a_file_in_another_scripts_encoding_is_read_and_stays_in_it(root, hands, encoding):
+    text, old, new = LEGACY[encoding]
+    fill(root, {"a.py": text.encode(encoding)})
+    assert "(assumed to be" in hands.read_file("a.py") and text.strip() in hands.read_file("a.py")
+    assert hands.search_code(old).startswith("1 matching line (the encoding of 1 file was assumed)")
+    hands.edit_file("a.py", old, new)
+    assert (root / "a.py").read_bytes() == text.replace(old, new).encode(encoding)
+    with pytest.raises(ToolError, match="encoding is not UTF-8"):
+        hands.edit_file("a.py", new, "🙂")
+    hands.write_file("a.py", old + text)
+    assert (root / "a.py").read_bytes() == (old + text).encode(encoding)
+
+
+def test_a_file_too_short_to_show_its_encoding_is_not_given_a_second_one(root, hands):
+    content = "# 用户模块：读取配置\nx = 1\n".encode("gbk")
+    fill(root, {"a.py": content})
+    for change in (
+        lambda: hands.edit_file("a.py", "读取", "写入"),
+        lambda: hands.edit_file("a.py", "x = 1", "x = 1  # 默认"),
+        lambda: hands.write_file("a.py", "# 写入配置\n"),
+    ):
+        with pytest.raises(ToolError, match=r"encoding is not UTF-8.*Nothing was changed"):
+            change()
+    assert (root / "a.py").read_bytes() == content
+    hands.edit_file("a.py", "x = 1", "# coding: gbk\nx = 1")  # As the error advises.
+    hands.edit_file("a.py", "读取", "写入")
+    assert (root / "a.py").read_bytes().decode("gbk") == "# 用户模块：写入配置\n# coding: gbk\nx = 1\n"
+
+
+def test_replacing_what_was_not_text_says_which_encoding_was_written(root, hands):
+    fill(root, {"a.txt": b"\0\1\2\xff\0\0\0"})
+    assert "as UTF-8, since" in hands.write_file("a.txt", "é")
 
 
 def test_an_assumed_encoding_is_named(root, hands):

@@ -17,8 +17,8 @@ from earnest.cli.launch import json_flag, limit_flags, store_flags, take_limits
 from earnest.cli.lines import read_lines
 from earnest.cli.loading import load_agent
 from earnest.cli.scores import Trials, scores_as_json, show_misses, show_table
-from earnest.cli.terminal import progress_bar, say
-from earnest.evals.cases import Case
+from earnest.cli.terminal import one_line, progress_bar, say
+from earnest.evals.cases import Case, own_keys
 from earnest.evals.conditions import under_test
 from earnest.evals.measures import estimates
 from earnest.evals.trials import Evaluation, fingerprint
@@ -42,9 +42,9 @@ _UNDER_THRESHOLD = 1
 @store_flags
 @json_flag
 def command(cases: IO[bytes], agent: str, against: str | None, repeats: int, **flags: Any) -> None:
-    """Score an agent on CASES, a JSON Lines file. Its real tools run. Limits are for each run.
+    """Score an agent on CASES, in JSON Lines or a JSON list. Its real tools run. Limits are for each run.
 
-    A line is {"task": "...", "expect": ANSWER}, or {"task": "...", "impossible": true} if giving up is right.
+    A case is {"task": "...", "expect": ANSWER}, or {"task": "...", "impossible": true} if giving up is right.
     """
     name, least = flags["name"] or secrets.token_hex(4), flags["min_success"]
     if not re.fullmatch(r"[\w.-]{1,64}", name):
@@ -86,27 +86,36 @@ def _read_cases(file: IO[bytes], agents: dict[str, Agent], flags: dict[str, Any]
     All are checked before any runs. A line's own faults and limits take the place of the flags'.
     """
     shared = {"faults": _faults(flags["faults"]), "limits": take_limits(flags).model_dump(exclude_unset=True)}
-    lines: dict[str, int] = {}
-    ids: dict[str, int] = {}
+    asked: dict[str, Case] = {}
+    places: dict[str, str] = {}
+    unused: dict[str, None] = {}
 
     def check(faults: dict[str, Any]) -> None:
         for agent in agents.values():
             under_test(agent, faults, learn=False)
 
-    def make(number: int, given: Any) -> Case:
-        fields = {"id": f"line {number}", **given}
+    def make(place: str, given: Any) -> Case:
+        fields = {**given}
+        for key in own_keys(given):
+            unused[key] = None
+            del fields[key]
+        # A table that is exported as JSON has null in each empty cell.
+        fields = {"id": place} | {key: value for key, value in fields.items() if value is not None}
         case = Case.read(fields | {name: shared[name] | (fields.get(name) or {}) for name in shared})
         check(case.faults)
-        first = lines.setdefault(fingerprint(case), number)
-        if first != number:
-            raise UsageError(f"It asks the same as line {first}; drop it, and use --repeats.")
-        first = ids.setdefault(case.id, number)
-        if first != number:
-            raise UsageError(f"It has the same id as line {first}; give each case its own.")
+        first = asked.setdefault(fingerprint(case), case)
+        if first is not case:
+            raise UsageError(f"It asks the same as {places[first.id]}; drop it, and use --repeats.")
+        if case.id in places:
+            raise UsageError(f"It has the same id as {places[case.id]}; give each case its own.")
+        places[case.id] = place
         return case
 
     check(shared["faults"])
-    return read_lines(file, make, "case", '{"task": "...", "expect": ...}')
+    cases = read_lines(file, make, "case", '{"task": "...", "expect": ...}')
+    if unused:
+        say(f"These keys are no fields of a case, and are not used: {one_line(', '.join(unused))}.", "yellow")
+    return cases
 
 
 def _faults(texts: tuple[str, ...]) -> dict[str, Any]:

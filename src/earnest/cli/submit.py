@@ -108,7 +108,7 @@ def _read(file: IO[bytes], scope: str | None, shared: dict[str, Any]) -> list["J
     """
     from earnest.workers import Job
 
-    def make(_: int, given: Any) -> Job:
+    def make(_: str, given: Any) -> Job:
         if isinstance(given, str):
             given = {"task": given}
         fields = {"scope": scope, **given}

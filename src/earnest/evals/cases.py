@@ -1,5 +1,6 @@
 """A case, and how a result is judged against it. The evidence check has no say in what is right."""
 
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationError
@@ -62,6 +63,13 @@ class Case(Record):
         if is_right and result.status is Status.UNVERIFIED:
             return "right_but_not_ok"
         return "failed"
+
+
+def own_keys(given: dict[str, Any]) -> list[str]:
+    """The keys that the user keeps for themselves. A near miss of a field that is absent is not one."""
+    absent = [field for field in Case.model_fields if field not in given and field != "id"]
+    others = [key for key in given if key not in Case.model_fields]
+    return [key for key in others if not get_close_matches(key.strip().lower(), absent, cutoff=0.8)]
 
 
 def _is_blank(value: JsonValue) -> bool:

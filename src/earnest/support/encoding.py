@@ -4,7 +4,23 @@ from typing import NamedTuple
 
 _WINDOWS_1252 = "cp1252"
 _UNMARKED = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", *_UNMARKED)
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
+# What undeclared text may be in. Offered the other Latin encodings too, chardet misreads Western text.
+_LABELS = {
+    _WINDOWS_1252: "Windows-1252",
+    "cp1251": "Windows-1251",
+    "cp1253": "Windows-1253",
+    "cp1255": "Windows-1255",
+    "cp1256": "Windows-1256",
+    "cp874": "Windows-874",
+    "koi8-r": "KOI8-R",
+    "gb18030": "GB18030",
+    "big5hkscs": "Big5",
+    "cp932": "Shift-JIS",
+    "euc_jis_2004": "EUC-JP",
+    "cp949": "EUC-KR",
+}
+_LEAST_CONFIDENCE = 0.12  # A guess under this is as likely to be of a few Western words.
 
 
 class Encoding(NamedTuple):
@@ -18,29 +34,30 @@ class Encoding(NamedTuple):
     @property
     def label(self) -> str:
         """The name that people know it by."""
-        if self.name == _WINDOWS_1252:
-            return "Windows-1252"
-        return self.name.upper()
+        return _LABELS.get(self.name, self.name.upper())
 
 
 def detect_encoding(data: bytes, declared: str | None = None) -> Encoding:
     """The encoding of a file, or of its start. `declared` is a label from outside it, such as a header's."""
     import chardet
 
-    # Given every encoding to choose from, detectors misread half of all short Western files.
     declared = _declaration(data, declared)
-    candidate = declared or _WINDOWS_1252
-    name = chardet.detect(
+    found = chardet.detect(
         _as_plain_text(data),
         max_bytes=len(data) + 1,
-        include_encodings=(*_UNICODE, candidate),
-        no_match_encoding=candidate,
+        include_encodings=(*_UNICODE, *_UNMARKED, *([declared] if declared else _LABELS)),
+        no_match_encoding=declared or _WINDOWS_1252,
         prefer_superset=False,
         compat_names=False,
-    )["encoding"]
+    )
+    name = found["encoding"]
     if name is None or name == "ascii":
         return Encoding(declared or "utf-8")
-    return Encoding(name, is_assumed=name != declared and name in (_WINDOWS_1252, *_UNMARKED))
+    if name in (declared, *_UNICODE):
+        return Encoding(name)
+    if name not in _UNMARKED and found["confidence"] < _LEAST_CONFIDENCE:
+        name = _WINDOWS_1252
+    return Encoding(name, is_assumed=True)
 
 
 def decode(data: bytes, declared: str | None = None) -> tuple[str, Encoding]:

@@ -12,6 +12,7 @@ from earnest.support.text import clip
 
 NEWLINE = re.compile(r"\r\n|(?<!\r)\n|\r(?!\n)")
 _MOST_COUNTED = 1000
+_GB18030_ONLY = re.compile(rb"(?:[\x81-\xfe][0-9]){2}")
 _UTF_8 = Encoding("utf-8")
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -38,6 +39,8 @@ class Text:
         mark = content[: len("".encode(encoding.name))]
         if mark in _BYTE_ORDER_MARKS:
             encoding = Encoding(_BYTE_ORDER_MARKS[mark])
+        if encoding == Encoding("gb18030", is_assumed=True) and not _GB18030_ONLY.search(content):
+            encoding = Encoding("gbk", is_assumed=True)  # A program that reads GBK cannot read its superset.
         try:
             text = content[len(mark) :].decode(encoding.name, "surrogateescape")
             is_lossless = mark + text.encode(encoding.name, "surrogateescape") == content
@@ -82,6 +85,8 @@ class Text:
         overlapping = re.finditer(f"(?=({pattern}))", self.text)
         places = [found.span(1) for found in islice(overlapping, _MOST_COUNTED)]
         if not places:
+            if self.encoding.is_assumed:
+                self._encode("".join(lines))  # If it cannot hold the text, the encoding is the cause.
             raise ToolError(f"old_text is not in the file; copy it exactly.{self._nearest(lines)}")
         if len(places) > 1:
             count = str(len(places))
@@ -107,6 +112,11 @@ class Text:
             return self.mark + text.encode(self.encoding.name, "surrogateescape")
         except UnicodeEncodeError as error:
             wrong = ascii(error.object[error.start])
-            raise ToolError(
-                f"The file is in {self.encoding.name}, which lacks {wrong}; use an escape."
-            ) from error
+            label = self.encoding.label
+            if self.encoding.is_assumed:
+                raise ToolError(
+                    f"The file's encoding is not UTF-8, and was assumed to be {label}, which lacks {wrong}. "
+                    "Nothing was changed. Convert the file to UTF-8, or declare its encoding in it "
+                    "(as in `# coding: gbk`), or use an escape."
+                ) from error
+            raise ToolError(f"The file's encoding is {label}, which lacks {wrong}; use an escape.") from error

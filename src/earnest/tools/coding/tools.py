@@ -108,15 +108,16 @@ class _Files:
             raise ToolError("Give one line of text to search for.")
         wanted = text.lower()
         matches: list[str] = []
-        count = skipped = 0
+        count = skipped = guessed = 0
         for file in self._under(path):
             name = self._name(file)
             try:
-                lines = _text(tree.read_bytes(tree.locate(self.root, name), name), name).lines
+                content = _text(tree.read_bytes(tree.locate(self.root, name), name), name)
             except (ToolError, OSError):
                 skipped += 1
                 continue
-            for number, line in enumerate(lines, 1):
+            guessed += content.encoding.is_assumed
+            for number, line in enumerate(content.lines, 1):
                 column = line.lower().find(wanted)
                 if column < 0:
                     continue
@@ -126,6 +127,8 @@ class _Files:
         heading = counted(count, "matching line")
         if skipped:
             heading += f" (not searched: {counted(skipped, 'binary or unreadable file')})"
+        if guessed and not text.isascii():
+            heading += f" (the encoding of {counted(guessed, 'file')} was assumed)"
         return _summary(heading, matches, count, "text or path")
 
     def undo(self, ctx: Context[Any], arguments: dict[str, Any], result: Any) -> None:
@@ -150,11 +153,14 @@ class _Files:
             old = None
             if os.path.lexists(file):
                 old = tree.read_bytes(file, path)
-            text = Text.of(old or b"") or Text("")
-            new = text.rewritten(content)
+            text = Text.of(old or b"")
+            new = (text or Text("")).rewritten(content)
             if new != old:
                 self._write(file, old, new, ctx)
-        return f"Wrote {counted(len(Text(content).lines), 'line')} to {path}{_assumption(text)}."
+        remark = (
+            _assumption(text) if text else " as UTF-8, since the old file was not text in a known encoding"
+        )
+        return f"Wrote {counted(len(Text(content).lines), 'line')} to {path}{remark}."
 
     def _write(self, file: Path, old: bytes | None, new: bytes, ctx: Context[Any] | None) -> None:
         mode = None
