@@ -83,6 +83,11 @@ def test_a_query_means_what_it_would_over_files(query, text, value):
     assert query(text)["value"] == value
 
 
+def test_a_column_with_no_name_is_called_as_it_was_written(query):
+    rows = query("SELECT year(day), sum(units) / 4 FROM sales GROUP BY year(day) ORDER BY year(day)")["rows"]
+    assert rows == [{"year(day)": 2024, "sum(units) / 4": 4.5}]
+
+
 def test_each_part_of_a_query_is_counted(query):
     result = query(
         """WITH big AS (SELECT * FROM sales WHERE units > 3)

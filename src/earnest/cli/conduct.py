@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any, NoReturn
 
@@ -42,9 +43,13 @@ def conduct(agent: Agent, session: Session, *, yes: bool = False) -> Result:
         session = runner_of(agent).resume(result.run_id, scope=scope)
 
 
-def finish(result: Result, flags: dict[str, Any], *, as_json: bool) -> NoReturn:
-    """Show the result, and exit with its status's code."""
+def finish(
+    result: Result, flags: dict[str, Any], *, as_json: bool, save: Callable[[Result], None] | None = None
+) -> NoReturn:
+    """Show the result, save it if that was asked for, and exit with its status's code."""
     show_result(result, as_json=as_json, hint=where_flags(flags.get("store"), flags.get("scope")))
+    if save:
+        save(result)
     sys.exit(EXIT_CODES.get(result.status, 0))
 
 

@@ -17,6 +17,7 @@ from earnest.agent import Agent
 from earnest.cli.loading import load_agent, load_tools
 from earnest.core.limits import Limits
 from earnest.core.model import Model
+from earnest.core.tool import Tool
 from earnest.memory import Memory
 from earnest.models import connect
 from earnest.plan.plan import Plan
@@ -30,6 +31,7 @@ _OF_THE_MODEL = ("base_url", "tool_mode", "context", "price", "reasoning")
 _NEEDS = {
     "table_option": ("data",),
     "database_table": ("database",),
+    "chart": ("data", "database"),
     "trust": ("mcp",),
     "read_only": ("workspace",),
     "allow_private": ("fetch", "allow_host"),
@@ -95,6 +97,7 @@ agent_flags = together(
     ),
     database_flag,
     click.option("--database-table", multiple=True, metavar="NAME", help="Offer only these of its tables."),
+    click.option("--chart", is_flag=True, help="Draw a query's rows, in the file that --out saves."),
     click.option("--calculator", is_flag=True, help="Give it a calculator."),
     click.option("--ask", is_flag=True, help="Let it ask you questions."),
     click.option("--workspace", metavar="FOLDER", help="Let it read, edit and run code there."),
@@ -252,17 +255,23 @@ class Launch:
             given["price"] = tuple(given["price"])
         return connect(name, **given)
 
+    def _data_tools(self) -> list[Tool]:
+        get = self.flags.get
+        tools = []
+        if get("data"):
+            options = named_values(get("table_option") or (), "--table-option")
+            tools += builtin.tables(*self.flags["data"], **options)
+        if get("database"):
+            name = "query_database" if get("data") else "query"
+            tools += builtin.database(self.flags["database"], tables=get("database_table") or None, name=name)
+        if get("chart"):
+            tools += builtin.chart(tools)
+        return tools
+
     def _tools(self) -> list[Any]:
         get = self.flags.get
         tools: list[Any] = [load_tools(path) for path in get("tools") or ()]
-        if get("data"):
-            options = named_values(get("table_option") or (), "--table-option")
-            tools.append(builtin.tables(*self.flags["data"], **options))
-        if get("database"):
-            name = "query_database" if get("data") else "query"
-            tools.append(
-                builtin.database(self.flags["database"], tables=get("database_table") or None, name=name)
-            )
+        tools += self._data_tools()
         if get("calculator"):
             tools.append(builtin.calculator)
         if get("ask"):

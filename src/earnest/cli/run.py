@@ -21,6 +21,7 @@ from earnest.cli.launch import (
     take_limits,
     together,
 )
+from earnest.cli.saving.destination import Destination, out_flags
 from earnest.core.events import Started
 from earnest.journal import Journal
 from earnest.support.errors import UsageError
@@ -67,6 +68,7 @@ def in_conversation(flags: dict[str, Any], continues: bool, name: str | None) ->
 @click.option("--file", "files", multiple=True, metavar="FILE", help="An image or a PDF to show the model.")
 @click.option("--run-id", help="Name the run. Running it again with that name does not repeat its work.")
 @conversation_flags
+@out_flags
 @json_flag
 def command(
     task: str,
@@ -76,6 +78,8 @@ def command(
     run_id: str | None,
     continues: bool,
     conversation: str | None,
+    out: str | None,
+    overwrite: bool,
     as_json: bool,
     **flags: Any,
 ) -> None:
@@ -84,6 +88,11 @@ def command(
     launch, conversation = in_conversation(flags, continues, conversation)
     given = named_values(inputs, "--input")
     given |= {f"file_{number}": File(path) for number, path in enumerate(files, 1)}
+    destination = Destination.checked(out, overwrite)
+    if destination:
+        destination.refuse_to_replace_data(launch)
+    elif flags["chart"]:
+        raise UsageError("--chart draws into a file; add --out, as in --out answer.html.")
     agent = launch.build()
     if task == "-":
         task = sys.stdin.read()
@@ -96,7 +105,8 @@ def command(
         conversation=conversation,
         limits=limits,
     )
-    finish(conduct(agent, session), flags, as_json=as_json)
+    save = destination.saver(agent.journal, flags["store"], flags["scope"]) if destination else None
+    finish(conduct(agent, session), flags, as_json=as_json, save=save)
 
 
 @click.command()
@@ -107,16 +117,16 @@ def command(
 @database_flag
 @limit_flags
 @store_flags
+@out_flags
 @json_flag
-def resume(run_id: str, as_json: bool, **flags: Any) -> None:
+def resume(run_id: str, out: str | None, overwrite: bool, as_json: bool, **flags: Any) -> None:
     """Carry on RUN, with the flags and limits that it had. New limits are totals for the whole run."""
     limits, where = take_limits(flags), dict(flags)
+    destination = Destination.checked(out, overwrite)
     agent = agent_of_run(run_id, flags)
-    finish(
-        conduct(agent, runner_of(agent).resume(run_id, scope=flags["scope"], limits=limits)),
-        where,
-        as_json=as_json,
-    )
+    session = runner_of(agent).resume(run_id, scope=flags["scope"], limits=limits)
+    save = destination.saver(agent.journal, where["store"], where["scope"]) if destination else None
+    finish(conduct(agent, session), where, as_json=as_json, save=save)
 
 
 def agent_of_run(run_id: str, flags: dict[str, Any]) -> Agent:

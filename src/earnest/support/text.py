@@ -6,9 +6,19 @@ from contextvars import ContextVar
 
 _LONGEST_WORD = 40
 _LONGEST_SECRET = 8000
+# These hide or reorder text, so a person could approve something other than what they read.
+_UNSEEN = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
+    "\U000e0000-\U000e007f]"
+)
 
 hide_before_cutting: ContextVar[Callable[[str], str]] = ContextVar("hide_before_cutting", default=str)
 """How the current run hides secrets. Half of a secret would not be recognised afterwards."""
+
+
+def visible(text: str) -> str:
+    """The text for a page, with each character that cannot be seen spelled out."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def clip(text: str, limit: int) -> str:

@@ -8,6 +8,7 @@ from earnest.support.errors import choices
 if TYPE_CHECKING:
     from earnest.run.builtins import ask_user as ask_user
     from earnest.tools._calculator import calculator as calculator
+    from earnest.tools._chart import chart as chart
     from earnest.tools._database import database as database
     from earnest.tools._knowledge import knowledge as knowledge
     from earnest.tools._mcp import mcp as mcp
@@ -22,6 +23,7 @@ _HOMES = {
     "CommandCheck": "earnest.tools.coding",
     "ask_user": "earnest.run.builtins",
     "calculator": "earnest.tools._calculator",
+    "chart": "earnest.tools._chart",
     "database": "earnest.tools._database",
     "fetch_url": "earnest.tools._web",
     "knowledge": "earnest.tools._knowledge",

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import re
 import time
 from datetime import datetime
 from functools import cache
@@ -14,7 +13,7 @@ from urllib.parse import urlencode
 
 from earnest.core.display import call_text
 from earnest.support.errors import require
-from earnest.support.text import clip, counted
+from earnest.support.text import clip, counted, visible
 from earnest.web import marks
 from earnest.web.story import Story
 
@@ -22,10 +21,6 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _HERE = Path(__file__).parent
-# These hide or reorder text, so a person could approve something other than what they read.
-_UNSEEN = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
-)
 
 
 def render(template: str, **context: Any) -> str:
@@ -137,7 +132,7 @@ def pretty(value: Any) -> str:
 def _visible(value: Any) -> Any:
     if type(value) is not str:  # Markup is a subclass, and is our own.
         return value
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], value)
+    return visible(value)
 
 
 @cache

@@ -44,6 +44,7 @@ def text_in(dialect: Dialect, text: str) -> str:
 def sql_in(dialect: Dialect, query: exp.Expr) -> str:
     """The query as SQL, with true division, the parts of a date and a median. It raises a `SqlglotError`."""
     query = query.copy()
+    _name_columns(query)
     for node in reversed(list(query.walk())):  # Inner nodes first, as a replacement copies them.
         if isinstance(node, exp.Div):
             # Both databases would make 7 / 2 be 3, and say nothing.
@@ -57,6 +58,17 @@ def sql_in(dialect: Dialect, query: exp.Expr) -> str:
         elif dialect == "sqlite" and isinstance(node, exp.Join) and node.kind == "CROSS":
             node.set("kind", None)  # A comma is parsed as CROSS JOIN, which stops SQLite from planning.
     return _written(query, dialect)
+
+
+def _name_columns(query: exp.Expr) -> None:
+    """Name worked-out columns as they were written, and not as `?column?` or as they are rewritten."""
+    for column in query.expressions if isinstance(query, exp.Select) else ():
+        is_rewritten = column.find(exp.Div, exp.Extract, exp.Median, *_DATE_PARTS) is not None
+        if not column.alias and not column.is_star and (is_rewritten or isinstance(column, exp.Binary)):
+            for division in column.find_all(exp.Div):
+                division.set("safe", False)  # Or else its name would gain a NULLIF.
+            name = column.sql(comments=False, normalize_functions="lower")
+            column.replace(exp.alias_(column, name, quoted=True))
 
 
 def _date_part(dialect: Dialect, part: str, day: exp.Expr) -> exp.Expr:

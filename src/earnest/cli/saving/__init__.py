@@ -1,0 +1,1 @@
+"""`--out`: the answer as a file."""

@@ -1,0 +1,1 @@
+"""Bar and line charts of a table's rows."""
