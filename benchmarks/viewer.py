@@ -3,9 +3,11 @@
     python benchmarks/viewer.py
 
 It needs Linux, the `ui` extra, Playwright, and chromium on PATH. The store is a temporary SQLite file. The
-listed runs are summaries with no events, which the list never reads; the long run is real, with a scripted
-model and results of 1 KB. Each figure is the median of 7 loads from a real `earnest ui` process. In the
-browser a load ends when the whole page has been parsed and a frame of it drawn.
+listed runs all started in the last day, and four in seven need a person, so the first page counts that many.
+One in 1,000 crashed in a write. Each has the events of one real run, with a failed call. The long run is real
+too, with a scripted model and results of 1 KB. Each figure is the median of 7 loads from a real `earnest ui`
+process. In the browser a load ends when the whole page has been parsed and a frame of it drawn. Searches are
+timed after the first has read every run, and that wait is given apart.
 """
 
 import os
@@ -16,22 +18,35 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import httpx2
 from playwright.sync_api import sync_playwright
 
-from earnest import Agent, Limits, tool
-from earnest.core.store import RunKey, RunSummary
+from earnest import Agent, Limits, ToolError, tool
+from earnest.core.store import Row, RunKey, RunSummary
 from earnest.stores import open_store
 from earnest.testing import ScriptedModel, call
 
 RUNS, STEPS, LOADS = 100_000, 1000, 7
-STATUSES = ("verified", "answered", "answered", "unverified", "gave_up", "stopped", "paused")
+BEGAN = time.time() - 80_000
+ENDINGS = (
+    ("verified", [None]),
+    ("answered", [None]),
+    ("answered", [None]),
+    ("unverified", ["untraced", "failed_call", "check_failed"]),
+    ("gave_up", [None]),
+    ("stopped", ["steps", "cost", "time", "model", "budget"]),
+    ("paused", ["approval", "question", "unknown_outcome"]),
+)
 PAGES = {
-    "list": "",
+    "first page": "",
+    "first page, last 24 hours": "?period=day",
     "list, by status": "?status=unverified",
-    "list, a late page": "?before=1000",
+    "list, by cause": "?status=stopped&reason=cost",
+    "list, a late page": f"?before={BEGAN + 1000}",
+    "inbox": "inbox",
     "list, search with one match": "?search=order+41999+",
     "list, search with none": "?search=no+such+task",
     "list, status and search with none": "?status=answered&search=no+such+task",
@@ -54,14 +69,33 @@ async def ledger(number: int) -> str:
     return (f"Page {number} totals ${number * 7 + 0.25}. " + "Paid in full & filed. " * 50)[:1000]
 
 
+@tool(effect="write")
+def refund(order: int) -> str:
+    """Pay an order back."""
+    raise ToolError("The card has expired.")
+
+
+def rows_of_a_short_run():
+    agent = Agent(
+        ScriptedModel(call("refund", order=7), "I could not refund it."), [refund], store=":memory:"
+    )
+    events = agent.journal.events(agent.run("Refund it.").run_id)
+    return [Row(event.seq, event.type, event.model_dump_json()) for event in events]
+
+
 def fill(path):
-    store = open_store(path)
+    store, whole = open_store(path), rows_of_a_short_run()
+    cut_off = list(takewhile(lambda row: row.type != "observed", whole))
     with store.transaction():
         for n in range(RUNS):
             task = f"Refund order {n} if the policy allows it, and tell the customer what was decided."
-            line = RunSummary(run_id=f"r{n}", task=task, status=STATUSES[n % 7], started=n, updated=n)
+            (status, reasons), rows = ENDINGS[n % 7], whole
+            if n % 1000 == 0:
+                status, reasons, rows = "running", [None], cut_off
+            reason, at = reasons[n % len(reasons)], BEGAN + n * 0.75
+            line = RunSummary(run_id=f"r{n}", task=task, status=status, reason=reason, started=at, updated=at)
             lease = store.claim(RunKey("", line.run_id))
-            store.append(lease, [], {}, line, sync=False)
+            store.append(lease, rows, {}, line, sync=False)
             store.release(lease)
     model = ScriptedModel(
         *(call("ledger", number=n) for n in range(STEPS - 1)), "The last total is $6,986.25."
@@ -104,9 +138,18 @@ def report(address, server_pid):
             assert tab.goto(url).ok
             tab.evaluate(DRAWN)
 
+        def read_every_run():
+            cpu, began = cpu_seconds([server_pid]), time.perf_counter()
+            while 'id="unread"' in http.get(f"{address}?search=expired").text:
+                pass
+            cpu = cpu_seconds([server_pid]) - cpu
+            print(f"the first search read every run in {time.perf_counter() - began:.1f} s (CPU {cpu:.1f})")
+
         tab.wait_for_timeout(5000)  # Chromium is busy for some seconds after it starts, whatever the page.
         for name, page in PAGES.items():
             tab.goto("about:blank")  # An open page polls the server.
+            if name == "list, search with one match":
+                read_every_run()
             over_http = measure(partial(fetch, address + page), lambda: [server_pid])
             print(f"{name}: HTTP {over_http}; Chromium {measure(partial(draw, address + page), everyone)}")
 

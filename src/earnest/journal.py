@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from earnest.core.budget import Amount, Per, Period
@@ -148,24 +148,8 @@ class Journal:
         }
         chosen: list[Any] = [name for name, is_given in given.items() if is_given]
         with self._writing(run_id, scope) as writer:
-            if _settle_undo(writer, call_id, chosen, by or _user(), note):
-                return
-            waiting = {call.id: call for call in writer.state.all_calls() if call.awaiting}
-            call = waiting.get(call_id)
-            if not call or not call.awaiting:
-                raise UsageError(
-                    f"Call {call_id} of run {run_id} is not waiting for a decision; "
-                    f"those that are: {choices(str(call_id), waiting)}."
-                )
-            if arguments is not None and arguments != call.arguments:
-                raise UsageError(f"Call {call_id} has other arguments than those shown; look at it again.")
-            awaiting = call.awaiting
-            valid, advice = DECISIONS[awaiting.reason]
-            if len(chosen) != 1 or chosen[0] not in valid:
-                raise UsageError(f"Call {call_id} {advice}.")
-            data = None if result is _NOTHING else to_json(result)
-            decided = Decided(call=call_id, decision=chosen[0], result=data, by=by or _user(), note=note)
-            writer.record(decided, awaiting.path)
+            data = None if result is _NOTHING else result
+            record_decision(writer, call_id, chosen, result=data, by=by, note=note, arguments=arguments)
 
     def cancel(self, run_id: str, *, scope: str | None = None) -> None:
         """Stop a live run within a second or so, once any write has ended; or a paused or crashed one now."""
@@ -211,6 +195,41 @@ class Journal:
             with writer.clock.stopped():
                 yield writer
             writer.commit_blocking()
+
+
+def writing(journal: Journal, run_id: str, scope: str | None) -> AbstractContextManager[Writer]:
+    """Hold a run that no process is driving, for Earnest's own surfaces."""
+    return journal._writing(run_id, scope)
+
+
+def record_decision(
+    writer: Writer,
+    call_id: str,
+    chosen: list[Any],
+    *,
+    result: Any,
+    note: str,
+    by: str | None = None,
+    arguments: Mapping[str, Any] | None = None,
+) -> None:
+    """What `Journal.decide` does once it holds the run. `chosen` has the name of each choice given."""
+    by = by or _user()
+    if _settle_undo(writer, call_id, chosen, by, note):
+        return
+    waiting = {call.id: call for call in writer.state.all_calls() if call.awaiting}
+    call = waiting.get(call_id)
+    if not call or not call.awaiting:
+        raise UsageError(
+            f"Call {call_id} of run {writer.lease.key.run_id} is not waiting for a decision; "
+            f"those that are: {choices(str(call_id), waiting)}."
+        )
+    if arguments is not None and arguments != call.arguments:
+        raise UsageError(f"Call {call_id} has other arguments than those shown; look at it again.")
+    valid, advice = DECISIONS[call.awaiting.reason]
+    if len(chosen) != 1 or chosen[0] not in valid:
+        raise UsageError(f"Call {call_id} {advice}.")
+    decided = Decided(call=call_id, decision=chosen[0], result=to_json(result), by=by, note=note)
+    writer.record(decided, call.awaiting.path)
 
 
 def _settle_undo(writer: Writer, call_id: str, chosen: list[str], by: str, note: str) -> bool:

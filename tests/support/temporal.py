@@ -8,6 +8,10 @@ import pytest
 
 @pytest.fixture
 def queue_name(monkeypatch):
+    return fresh_queue(monkeypatch)
+
+
+def fresh_queue(monkeypatch):
     """Also points this process and its children at the test server, and at no profile of the user's."""
     if "EARNEST_TEST_TEMPORAL" not in os.environ:
         pytest.fail(

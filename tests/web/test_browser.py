@@ -39,6 +39,8 @@ def test_an_approved_call_runs_and_the_person_sees_the_run_finish(page, tmp_path
     with viewing(store, "--agent=tests.web.samples:finisher") as viewer:
         page.goto(viewer.url + "inbox")
         page.get_by_role("button", name="Approve").click()
+        expect(page.locator("#decided")).to_contain_text('Approved: refund(order="A-1042", usd=129.5)')
+        page.get_by_role("link", name="Open the run").click()
         expect(page.locator("#answer")).to_contain_text("It is done: the receipt is R-77120.")
         expect(page.locator("#effects")).to_contain_text("approved by")
         expect(page.locator(".count")).to_have_count(0)
@@ -80,7 +82,7 @@ def test_what_was_typed_survives_a_refusal_and_a_new_arrival(viewer, page):
     card.get_by_role("button", name="It happened").click()
     expect(card.get_by_role("alert")).to_contain_text("not JSON")
     samples.needs_approval(viewer.store, "arrival")
-    page.wait_for_selector("#run-arrival button:disabled")
+    page.wait_for_selector("#run-arrival button[aria-disabled=true]")
     expect(card.get_by_label("Its result")).to_have_value("{half")
     expect(card.get_by_role("button", name="It happened")).to_be_enabled()
 
@@ -88,6 +90,6 @@ def test_what_was_typed_survives_a_refusal_and_a_new_arrival(viewer, page):
 def test_no_page_is_wider_than_a_phone(full, page):
     page.set_viewport_size({"width": 360, "height": 700})
     runs = [run_url(full, run_id) for run_id in ("refunded", "delegated", "replanned", samples.ODD_ID)]
-    for url in [full.url + name for name in ("", "inbox", "tools", "memory")] + runs:
+    for url in [full.url + name for name in ("", "inbox", "tools", "spending", "memory")] + runs:
         page.goto(url)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, url

@@ -5,14 +5,17 @@ import sys
 
 import pytest
 
-from earnest import Agent, Journal, Plan, tool
+from earnest import Agent, Budget, Journal, Limits, Plan, tool
+from earnest.agent import runner_of
 from earnest.testing import ScriptedModel, call
+from earnest.web.ownership import NamedAgent
+from earnest.web.story import read_story
 from earnest.workers import work
 from tests.support import workers
 from tests.support.postgres import postgres_url  # noqa: F401
 from tests.support.temporal import queue_name  # noqa: F401
 from tests.support.workers import queue  # noqa: F401
-from tests.web import samples
+from tests.web import desk, samples
 from tests.web.samples import until
 from tests.web.viewing import parse, viewing
 
@@ -206,3 +209,35 @@ def test_an_approval_says_what_a_handle_stands_for(viewer):
     assert shown.startswith("@c1 stands for: ")
     assert "<b>Dear all</b>" in shown
     assert not inbox.all("#run-no-handle", ".handles")
+
+
+@pytest.mark.parametrize(
+    ("settings", "differences"),
+    [
+        ({}, []),
+        ({"tools": desk.TOOLS[:1]}, ["tools"]),
+        ({"instructions": lambda ctx: "Serve."}, ["instructions"]),
+        ({"system_prompt": "Be brief."}, ["system prompt"]),
+        ({"model": ScriptedModel(desk.next_reply, name="larger")}, ["model"]),
+    ],
+)
+def test_a_run_is_the_viewers_to_resume_only_if_its_agent_is_the_same(settings, differences):
+    owner = desk.agent().replace(**settings)
+    owner.run("Wire one.", run_id="r")
+    state = read_story(owner.journal, "r", None).state
+    assert NamedAgent("", runner_of(desk.agent()).settings).differences("r", state) == differences
+    assert NamedAgent("", runner_of(owner).settings).differences("r", state) == []
+
+
+def test_an_undo_is_refused_if_the_run_has_moved_on_and_a_scope_sees_only_its_own_spending(tmp_path):
+    store, book = tmp_path / "journal.db", tmp_path / "book"
+    agent = desk.agent(store).replace(budget=Budget(tokens=10**6, per="month"))
+    task, options = "Reserve what is hard to release.", {"run_id": "r", "labels": {"book": str(book)}}
+    for scope in ("acme", "zenith"):
+        agent.run(task, limits=Limits(steps=1), scope=scope, **options)
+    with viewing(store, "--scope=acme", "--agent=tests.web.desk:agent") as viewer:
+        assert viewer.page("spending").texts(".name") == ["acme"]
+        assert "resume r --steps N --agent tests.web.desk:agent" in viewer.run("r").one("#onward").text
+        stale = viewer.run("r").one("#effects", "form")
+        agent.resume("r", scope="acme", limits=Limits(steps=9))
+        assert "nothing was undone" in refusal(viewer.submit(stale))

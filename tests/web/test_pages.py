@@ -34,8 +34,8 @@ def test_runs_are_listed_newest_first_with_status_and_cost(full):
 def test_runs_are_filtered_and_searched(full):
     assert listed(full, status="paused") == ["approval", "question", "unknown"]
     assert listed(full, search="NORTH") == ["invented"]
-    assert listed(full, status="paused", search="refund") == ["approval", "unknown"]
-    assert full.page(search="%").texts("#empty", "h2") == ["No runs match"]
+    assert listed(full, status="paused", search="refund") == ["approval", "question", "unknown"]
+    assert full.page(search="R%d").texts("#empty", "h2") == ["No runs match"]
 
 
 def test_paging_shows_every_run_once_even_if_some_started_together(viewer):
@@ -115,7 +115,7 @@ def test_spending_is_shown_by_purpose_against_the_budget_and_in_the_window(full)
 
 
 def test_writes_that_may_have_happened_are_not_passed_over(full):
-    assert full.run("unknown").texts("#effects", "h3") == ["Effects 1 write with no outcome yet"]
+    assert full.run("unknown").texts("#effects", "h3") == ["Effects 1 attempt that may have happened"]
     assert "may have happened" in full.run("unknown").one(".effect").text
 
     def tidy():

@@ -346,6 +346,16 @@ class Hooked(Event):
         return kept | self.changed
 
 
+class Concern(Record):
+    """Why a call needs approval whatever its tool asks for, in a sentence for the person."""
+
+    text: str
+    value: str = ""
+    """The guarded value that has no trusted origin."""
+    source: str = ""
+    """The call of this run whose result the value may have come from."""
+
+
 class Awaiting(Event):
     """A call waits for a person."""
 
@@ -355,6 +365,8 @@ class Awaiting(Event):
     detail: str
     once: OnceRef | None = None
     """For a `once` write, the attempt whose outcome is unknown. A decision is about that one alone."""
+    concerns: tuple[Concern, ...] = ()
+    """`detail` has their text too."""
 
 
 class Decided(Event):

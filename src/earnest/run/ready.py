@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from earnest.core.events import Awaiting, Event, Observed
+from earnest.core.events import Awaiting, Concern, Event, Observed
 from earnest.core.result import ToolFault, Wait
 from earnest.core.tool import Tool
 from earnest.state.calls import CallState
@@ -24,12 +24,12 @@ class ReadyCall:
     tool: Tool
     arguments: dict[str, Any]
     """As the author wrote them, until validation makes them the values that the function takes."""
-    concerns: tuple[str, ...] = ()
-    """Why it must wait for approval whatever its tool asks for, in sentences for the person."""
+    concerns: tuple[Concern, ...] = ()
 
-    def with_concern(self, sentence: str) -> "ReadyCall":
+    def with_concern(self, sentence: str, *, value: str = "", source: str = "") -> "ReadyCall":
         """The call, marked as one that a person must approve."""
-        return replace(self, concerns=(*self.concerns, sentence))
+        concern = Concern(text=sentence, value=value, source=source)
+        return replace(self, concerns=(*self.concerns, concern))
 
     def refuse(self, fault: ToolFault, why: str) -> Held:
         """End the call as failed, without running it. The model reads `why`."""
@@ -37,4 +37,4 @@ class ReadyCall:
 
     def wait(self, reason: Wait, detail: str) -> Held:
         """Pause the call for a person, who reads `detail`."""
-        return Held((Awaiting(call=self.call.id, reason=reason, detail=detail),))
+        return Held((Awaiting(call=self.call.id, reason=reason, detail=detail, concerns=self.concerns),))

@@ -11,6 +11,8 @@ from earnest.stores.database import Database
 
 _ROUNDING_USD = 1e-9
 _PERIOD = "scope = ? AND period = ?"
+_CAPS = "usd_cap = ?, tokens_cap = ?"
+"""These are only for people to read. Each call is held to the cap that its own agent gives."""
 
 
 def reserve(
@@ -30,6 +32,7 @@ def reserve(
         if _add_within(database, scope, reservation, cap):
             return True
         database.execute("DELETE FROM earnest_reservations WHERE id = ?", name)
+        database.execute(f"UPDATE earnest_budgets SET {_CAPS} WHERE {_PERIOD}", *_stored(cap), scope, period)
         return False
 
 
@@ -67,16 +70,20 @@ def _add_within(database: Database, scope: str, reservation: Reservation, cap: A
         room = room._replace(usd=math.inf)
     return bool(
         database.execute(
-            "UPDATE earnest_budgets SET usd = usd + ?, tokens = tokens + ? "
+            f"UPDATE earnest_budgets SET usd = usd + ?, tokens = tokens + ?, {_CAPS} "
             f"WHERE {_PERIOD} AND usd <= ? AND tokens <= ?",
-            *(usd, tokens, scope, reservation.period, room.usd + _ROUNDING_USD, room.tokens),
+            *(usd, tokens, *_stored(cap), scope, reservation.period, room.usd + _ROUNDING_USD, room.tokens),
         ).changed
     )
 
 
+def _stored(cap: Amount) -> list[float | None]:
+    return [None if part == math.inf else part for part in cap]
+
+
 def _open_period(database: Database, scope: str, period: str) -> None:
     """Give a period its row, if it has none. Earlier reservations that nobody will settle go then."""
-    insert = "INSERT INTO earnest_budgets VALUES (?, ?, 0, 0) ON CONFLICT DO NOTHING"
+    insert = "INSERT INTO earnest_budgets VALUES (?, ?, 0, 0, NULL, NULL) ON CONFLICT DO NOTHING"
     if not database.execute(insert, scope, period).changed:
         return
     database.execute(

@@ -3,6 +3,9 @@
 from earnest.stores.database import Database
 from earnest.support.errors import UsageError
 
+NOT_OK = "status IN ('paused', 'unverified', 'gave_up', 'stopped')"
+"""The runs in the index by cause. SQLite uses that index only for a query that has these very words."""
+
 # Entry n takes a store from format n to n + 1. Add entries; never change one that has been released.
 # A step that the databases spell differently is given for each.
 MIGRATIONS: list[tuple[str | dict[str, tuple[str, ...]], ...]] = [
@@ -95,6 +98,8 @@ MIGRATIONS: list[tuple[str | dict[str, tuple[str, ...]], ...]] = [
             period TEXT NOT NULL,
             usd DOUBLE PRECISION NOT NULL,
             tokens BIGINT NOT NULL,
+            usd_cap DOUBLE PRECISION,
+            tokens_cap BIGINT,
             PRIMARY KEY (scope, period)
         )""",
         """CREATE TABLE earnest_reservations (
@@ -107,6 +112,23 @@ MIGRATIONS: list[tuple[str | dict[str, tuple[str, ...]], ...]] = [
             tokens BIGINT NOT NULL
         )""",
         "CREATE INDEX earnest_reservations_by_period ON earnest_reservations (scope, period)",
+        "ALTER TABLE earnest_runs ADD COLUMN reason TEXT NOT NULL DEFAULT ''",
+        {
+            "sqlite": (
+                "UPDATE earnest_runs SET reason = coalesce(json_extract(summary, '$.reason'), '') "
+                f"WHERE {NOT_OK} AND json_valid(summary)",
+            ),
+            # Postgres cannot read JSON that spells a NUL, as a task may.
+            "postgres": (
+                "UPDATE earnest_runs SET reason = "
+                f"""coalesce(nullif(substring(summary from '"reason":[ "]*([a-z_]+)'), 'null'), '') """
+                f"WHERE {NOT_OK}",
+            ),
+        },
+        f"CREATE INDEX earnest_runs_by_cause ON earnest_runs (scope, status, reason, started) WHERE {NOT_OK}",
+        # What `search.py` has gathered, and the run's count of claims at that time.
+        "ALTER TABLE earnest_runs ADD COLUMN details TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE earnest_runs ADD COLUMN details_as_of BIGINT NOT NULL DEFAULT 0",
     ),
 ]
 FORMAT = len(MIGRATIONS)

@@ -1,6 +1,5 @@
 """The store, in SQL that SQLite and Postgres both speak."""
 
-import re
 import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +14,7 @@ from earnest.core.once import OnceRecord
 from earnest.core.store import LEASE_SECONDS, Fenced, Lease, Row, RunKey, RunSummary, StoreError
 from earnest.stores import budgets, once, processes
 from earnest.stores.database import ConnectionLost, Database
+from earnest.stores.search import like_pattern, searchable
 from earnest.stores.thread import StoreThread
 
 # An epoch is a run's row id and then its count of claims. Row ids are never reused, so nor are epochs.
@@ -117,16 +117,16 @@ class SqlStore:
             # Most appends change no indexed column, and are much cheaper for not naming one.
             updated = db.execute(
                 f"UPDATE earnest_runs SET summary = ?, {self._renewal} "
-                f"WHERE {_HELD} AND status = ? AND started = ?",
-                *(line, run, claims, summary.status, summary.started),
+                f"WHERE {_HELD} AND status = ? AND reason = ? AND started = ?",
+                *(line, run, claims, summary.status, summary.reason or "", summary.started),
             ).changed
             if not updated:
                 self._hold(lease)
                 db.execute(
-                    "UPDATE earnest_runs SET summary = ?, status = ?, started = ?, conversation = ?, "
-                    "searchable = ? WHERE id = ?",
-                    *(line, summary.status, summary.started, summary.conversation),
-                    *(_searchable(f"{summary.run_id}\n{summary.task}"), run),
+                    "UPDATE earnest_runs SET summary = ?, status = ?, reason = ?, started = ?, "
+                    "conversation = ?, searchable = ? WHERE id = ?",
+                    *(line, summary.status, summary.reason or "", summary.started, summary.conversation),
+                    *(searchable(f"{summary.run_id}\n{summary.task}"), run),
                 )
             for row in rows:
                 self._insert_once(run, row)
@@ -155,7 +155,7 @@ class SqlStore:
         return bytes(found.rows[0][0])
 
     def summary(self, key: RunKey) -> RunSummary | None:
-        found = self._summaries({"scope = ?": key.scope, "run_id = ?": key.run_id}, limit=1)
+        found = self.summaries({"scope = ?": key.scope, "run_id = ?": key.run_id}, limit=1)
         return next(iter(found), None)
 
     def runs(
@@ -173,13 +173,27 @@ class SqlStore:
             "status = ?": _stored_status(status),
             "conversation = ?": conversation,
             "started < ?": before,
-            "searchable LIKE ? ESCAPE '!'": _like_pattern(search),
+            "searchable LIKE ? ESCAPE '!'": like_pattern(search),
         }
         limit = min(max(limit, 0), _NO_LIMIT)
         if status in ("running", "crashed"):
             # SQL cannot tell these two apart.
-            return [run for run in self._summaries(filters, _NO_LIMIT) if run.status == status][:limit]
-        return self._summaries(filters, limit)
+            return [run for run in self.summaries(filters, _NO_LIMIT) if run.status == status][:limit]
+        return self.summaries(filters, limit)
+
+    @_safe_to_repeat
+    def summaries(self, filters: Mapping[str, Any], limit: int) -> list[RunSummary]:
+        """The newest runs that meet each condition in `filters` whose value is not None."""
+        given = {test: value for test, value in filters.items() if value is not None}
+        found = self.database.execute(
+            f"SELECT summary, holder, {self._lapsed} FROM earnest_runs "
+            f"WHERE {' AND '.join(['started IS NOT NULL', *given])} ORDER BY started DESC, id DESC LIMIT ?",
+            *(*given.values(), limit),
+        )
+        try:
+            return [_summary(*row) for row in found.rows]
+        except ValidationError:
+            raise self.database.failure("a run's summary is damaged") from None
 
     @_safe_to_repeat
     def request_cancel(self, key: RunKey) -> None:
@@ -307,20 +321,6 @@ class SqlStore:
             raise Fenced(f"Run {lease.key.run_id!r} was taken over by another process, or deleted.")
         return run
 
-    @_safe_to_repeat
-    def _summaries(self, filters: Mapping[str, Any], limit: int) -> list[RunSummary]:
-        """The newest runs that meet each condition in `filters` whose value is not None."""
-        given = {test: value for test, value in filters.items() if value is not None}
-        found = self.database.execute(
-            f"SELECT summary, holder, {self._lapsed} FROM earnest_runs "
-            f"WHERE {' AND '.join(['started IS NOT NULL', *given])} ORDER BY started DESC, id DESC LIMIT ?",
-            *(*given.values(), limit),
-        )
-        try:
-            return [_summary(*row) for row in found.rows]
-        except ValidationError:
-            raise self.database.failure("a run's summary is damaged") from None
-
 
 def _run_and_claims(lease: Lease) -> tuple[int, int]:
     return divmod(lease.epoch, _MAX_CLAIMS)
@@ -336,20 +336,8 @@ def _stored_status(status: str | None) -> str | None:
     return status and str(status)
 
 
-def _like_pattern(search: str | None) -> str | None:
-    if not search:
-        return None
-    escaped = re.sub("[!%_]", r"!\g<0>", _searchable(search))
-    return f"%{escaped}%"
-
-
 def _summary(line: str, holder: str, lapsed: bool) -> RunSummary:
     summary = RunSummary.model_validate_json(line)
     if summary.status == "running" and (lapsed or processes.is_dead(holder)):
         return summary.model_copy(update={"status": "crashed"})
     return summary
-
-
-def _searchable(text: str) -> str:
-    """Text as it is stored for searching. SQLite's LIKE stops at a NUL, and folds the case of ASCII only."""
-    return text.casefold().replace("\0", " ")

@@ -23,9 +23,10 @@ _PAGES = (
     reading.result,
     lists.inbox,
     records.tools,
+    records.spending,
     records.memory,
 )
-_FORMS = (forms.decide, forms.resume, forms.cancel, forms.forget)
+_FORMS = (forms.decide, forms.resume, forms.undo, forms.cancel, forms.forget)
 
 
 def app(site: Site) -> Starlette:

@@ -1,9 +1,6 @@
-"""Getting a run going again once a person has decided."""
+"""Getting a run going again once a person has decided, or taking its writes back. Both need its agent."""
 
-import os
-import subprocess
-import sys
-import tempfile
+import shlex
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,84 +8,120 @@ from typing import Literal, NamedTuple
 
 from earnest.core.store import RunSummary
 from earnest.journal import Journal, store_of
+from earnest.web.commands import run_command
+from earnest.web.ownership import NamedAgent
+from earnest.web.story import read_story
 
 _EXITS_WITH_A_RESULT = (0, 3, 4, 5, 6)
+_MOST_REMEMBERED = 1000
+
+_Key = tuple[str, float]
+"""A run's id and its start, as an id may be used again."""
 
 
 class Way(NamedTuple):
     """How a run can go on: woken by its worker, in a process that we start or have started, or by hand."""
 
-    kind: Literal["worker", "ready", "started", "by_hand"]
-    failure: str = ""
-    """Why the last process that we started for it gave no result."""
+    kind: Literal["worker", "ready", "resuming", "undoing", "by_hand"]
+    resume_failure: str = ""
+    """Why the last process that we started to resume it gave no result."""
+    undo_failure: str = ""
+    """What the last undo that we started has left standing, and why."""
+    differences: tuple[str, ...] = ()
+    """How the viewer's agent differs from the run's own."""
+    undoable_tools: frozenset[str] | None = None
+    """The tools that have an `undo`, if that is known."""
+    agent_flag: str = ""
+    """What a person's own command needs in order to find the run's agent."""
 
 
 @dataclass
 class Resumer:
-    """Resumes runs in processes of their own, and remembers how each attempt went."""
+    """Resumes and undoes runs in processes of their own, and remembers how each attempt went."""
 
     journal: Journal
     store: str | None = None
-    flags_for: Callable[[RunSummary], list[str] | None] = lambda run: None
-    """The flags with which `earnest resume` can rebuild a run's agent, if there are any."""
+    agent: NamedAgent | None = None
+    has_its_flags: Callable[[RunSummary], bool] = lambda run: False
+    """Whether the command line can rebuild a run's agent from what the run has stored."""
     hint: str = ""
     """The flags with which a person's own command would find this store and scope."""
-    _ways: dict[tuple[str, float], Way] = field(default_factory=dict)
+    _with_workers: set[_Key] = field(default_factory=set)
+    _attempts: dict[_Key, Way] = field(default_factory=dict)
+    _differences: dict[tuple[_Key, float], tuple[str, ...]] = field(default_factory=dict)
     _lock: threading.RLock = field(default_factory=threading.RLock)
 
     def way(self, run: RunSummary) -> Way:
-        key = (run.run_id, run.started)
         with self._lock:
-            # A worker drops its note as it wakes the run, which is a moment before the run moves.
-            if run.status == "paused" and self._is_parked(run):
-                self._ways[key] = Way("worker")
-            if key in self._ways:
-                return self._ways[key]
-            if self.flags_for(run) is None:
-                return Way("by_hand")
-            return Way("ready")
+            if self._is_with_a_worker(run):
+                return Way("worker")
+            way = self._attempts.get(_key(run), Way("ready"))
+            if self.has_its_flags(run):
+                return way
+            by_hand = Way("by_hand", agent_flag=" --agent module:name")
+            if not self.agent or run.status == "running":
+                return by_hand
+            differences = self._differences_from(self.agent, run)
+            if differences:
+                return by_hand._replace(differences=differences)
+            flag = f" --agent {shlex.quote(self.agent.reference)}"
+            return way._replace(undoable_tools=self.agent.undoable_tools(), agent_flag=flag)
 
     def resume(self, run: RunSummary) -> None:
+        self._start(run, Way("resuming"), self._resume)
+
+    def undo(self, run: RunSummary) -> None:
+        self._start(run, Way("undoing"), self._undo)
+
+    def _start(self, run: RunSummary, meanwhile: Way, job: Callable[[RunSummary], Way]) -> None:
+        def see_through() -> None:
+            self._attempts[_key(run)] = job(run)
+
         with self._lock:
             if self.way(run).kind == "ready":
-                self._ways[run.run_id, run.started] = Way("started")
-                threading.Thread(target=self._see_through, args=(run,), daemon=True).start()
+                self._attempts[_key(run)] = meanwhile
+                threading.Thread(target=see_through, daemon=True).start()
 
-    def _see_through(self, run: RunSummary) -> None:
-        flags = list(self.flags_for(run) or ())
+    def _resume(self, run: RunSummary) -> Way:
+        finished = run_command(["resume", *self._flags(run)], self.store)
+        if finished.code in _EXITS_WITH_A_RESULT:
+            return Way("ready")
+        return Way("ready", resume_failure=finished.complaint)
+
+    def _undo(self, run: RunSummary) -> Way:
+        finished = run_command(["undo", *self._flags(run)], self.store)
+        if not finished.code:
+            return Way("ready")
+        kept = [line for line in finished.printed.splitlines() if line.startswith("kept ")]
+        return Way("ready", undo_failure="\n".join(kept) or finished.complaint)
+
+    def _flags(self, run: RunSummary) -> list[str]:
+        flags = []
+        if self.agent and not self.has_its_flags(run):
+            flags.append(f"--agent={self.agent.reference}")
         if run.scope:
             flags.append(f"--scope={run.scope}")
-        try:
-            failure = self._run([sys.executable, "-m", "earnest", "resume", *flags, "--", run.run_id])
-        except OSError as error:
-            failure = str(error)
-        self._ways[run.run_id, run.started] = Way("ready", failure)
+        return [*flags, "--", run.run_id]
 
-    def _run(self, command: list[str]) -> str:
-        """Run a command, and return why it failed, if it did.
+    def _differences_from(self, agent: NamedAgent, run: RunSummary) -> tuple[str, ...]:
+        """It reads the whole run, and an open page asks every second."""
+        version = (_key(run), run.updated)
+        if version not in self._differences:
+            if len(self._differences) >= _MOST_REMEMBERED:
+                self._differences.clear()
+            state = read_story(self.journal, run.run_id, run.scope).state
+            self._differences[version] = tuple(agent.differences(run.run_id, state))
+        return self._differences[version]
 
-        The process has its own session and no pipe to us, so closing the viewer does not cut it off.
-        """
-        environment = dict(os.environ)
-        if self.store:  # Its URL may hold a password, which other users could read on a command line.
-            environment["EARNEST_STORE"] = self.store
-        with tempfile.TemporaryFile() as log:
-            code = subprocess.call(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                env=environment,
-                start_new_session=True,
-            )
-            log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
-            last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        if code in _EXITS_WITH_A_RESULT:
-            return ""
-        if code < 0:
-            return f"Its process was ended by signal {-code}."
-        return last_line.removeprefix("earnest: ")
-
-    def _is_parked(self, run: RunSummary) -> bool:
+    def _is_with_a_worker(self, run: RunSummary) -> bool:
+        """A worker drops its note as it wakes the run, a moment before the run moves, so we keep our own."""
         parked = "SELECT 1 FROM earnest_parked WHERE scope = ? AND run_id = ?"
-        return bool(store_of(self.journal).database.execute(parked, run.scope or "", run.run_id).rows)
+        if run.status not in ("paused", "running", "crashed"):
+            self._with_workers.discard(_key(run))
+        elif store_of(self.journal).database.execute(parked, run.scope or "", run.run_id).rows:
+            self._with_workers.add(_key(run))
+        return _key(run) in self._with_workers
+
+
+def _key(run: RunSummary) -> _Key:
+    return (run.run_id, run.started)

@@ -7,14 +7,13 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from earnest.journal import Journal
+from earnest.journal import Journal, store_of
 from earnest.memory import Memory
+from earnest.stores.overview import count_for_inbox
 from earnest.support.files import digest
 from earnest.web import decisions
 from earnest.web.render import render
 from earnest.web.resuming import Resumer
-
-_MOST_COUNTED = 100
 
 Form = Mapping[str, str]
 
@@ -29,7 +28,8 @@ class Site:
     resumer: Resumer
 
     def paused(self) -> int:
-        return len(self.journal.runs(scope=self.scope, status="paused", limit=_MOST_COUNTED))
+        """How many runs are in the inbox."""
+        return count_for_inbox(store_of(self.journal), self.scope or "")
 
     def page(self, request: Request, name: str, version: str = "", **context: Any) -> Response:
         context |= {"paused": self.paused(), "hint": self.resumer.hint, "fingerprint": decisions.fingerprint}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from earnest.core import events as e
 from earnest.core.claims import Claim
 from earnest.core.store import RunKey, RunSummary, StoreError
-from earnest.core.tool import WRITES
+from earnest.core.tool import REPEATABLE
 from earnest.journal import Journal, store_of, summary_of
 from earnest.state.calls import CallState
 from earnest.state.state import State
@@ -63,6 +63,7 @@ class Story:
 
     def __init__(self, summary: RunSummary, events: list[e.Event]) -> None:
         self.summary, self.state = summary, State.fold(events)
+        self.events = events
         self.timeline: list[Entry] = []
         self.calls: dict[str, CallEntry] = {}
         self._asked = [event for event in events if isinstance(event, e.Asked)]
@@ -98,19 +99,12 @@ class Story:
         return [call for call in self._states.values() if call.awaiting]
 
     @property
-    def effects(self) -> list[CallState]:
-        return [self._states[effect.id] for effect in self.state.ledger.effects]
-
-    @property
-    def unsettled_writes(self) -> list[CallState]:
-        """Writes that were begun, and that have no outcome or may have happened though they failed."""
-        writes = [call for call in self._tried if call.effect in WRITES]
-        return [call for call in writes if not call.outcome or call.outcome.may_have_happened]
-
-    @property
-    def undeclared_tools(self) -> list[str]:
-        """Tools that ran without saying whether they write."""
-        return list(dict.fromkeys(call.tool for call in self._tried if call.effect is None))
+    def cut_off(self) -> list[CallState]:
+        """The calls that a crash came in the middle of, and that are not safe to make again."""
+        if self.status != "crashed":
+            return []
+        begun = [entry.state for entry in self.calls.values() if entry.state.in_flight and not entry.below]
+        return [call for call in begun if call.effect not in REPEATABLE]
 
     @property
     def failures(self) -> list[CallState]:
@@ -124,10 +118,6 @@ class Story:
             if draft.text == answer and draft.review:
                 return [*draft.review.checks, *filter(None, [draft.validation])]
         return []
-
-    @property
-    def _tried(self) -> list[CallState]:
-        return [entry.state for entry in self.calls.values() if entry.state.attempts and not entry.below]
 
     def source(self, claim: Claim) -> Origin:
         """Where a claim was traced to. One with no source leads to the list of sources, which says why."""
@@ -179,9 +169,9 @@ class Story:
 
 def read_story(journal: Journal, run_id: str, scope: str | None) -> Story:
     summary = summary_of(journal, run_id, scope)
-    events = [_event(body) for body in store_of(journal).events(RunKey(scope or "", run_id))]
+    bodies = store_of(journal).events(RunKey(scope or "", run_id))
     try:
-        return Story(summary, events)
+        return Story(summary, [_event(body) for body in bodies])
     except (AssertionError, LookupError, ValueError) as error:
         raise StoreError(f"Run {run_id} cannot be read by this version of Earnest; upgrade it.") from error
 

@@ -85,7 +85,7 @@ class RunReader:
             kind = "untrusted"
         elif call.effect == "pure":
             kind = "computed"
-        return Passage(label, kind, text, at, arguments)
+        return Passage(label, kind, text, at, arguments, call="" if self._suffix else call.id)
 
     def _result(self, call: CallState) -> list[Value]:
         outcome = call.outcome

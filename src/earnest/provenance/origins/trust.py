@@ -42,6 +42,8 @@ class Passage:
     """When, in Unix time."""
     arguments: Arguments = _NO_ARGUMENTS
     """What was passed to the call that gave it, which it may only be repeating."""
+    call: str = ""
+    """The id of that call, if it is the present run's."""
 
 
 @dataclass(frozen=True)
@@ -70,23 +72,23 @@ class Origins:
             return all(map(self.is_trusted, addresses))
         return False
 
-    def explain(self, value: Value) -> str:
-        """Where a value that is not trusted came from, as the end of a sentence about it."""
+    def explain(self, value: Value) -> tuple[str, Passage | None]:
+        """Where a value that is not trusted came from: the end of a sentence about it, and the passage."""
         untrusted = [passage for passage in self._passages if passage.kind == "untrusted"]
         others = [passage for passage in self._passages if passage.kind != "untrusted"]
         source = _first_with(value, untrusted)
         if source:
-            return f"came from {source.label}, and from no trusted source"
+            return f"came from {source.label}, and from no trusted source", source
         source = _first_that_could_make(value, untrusted)
         if source:
-            return f"is in no trusted source, and may have been made from {source.label}"
+            return f"is in no trusted source, and may have been made from {source.label}", source
         source = _first_with(value, others)
         if source:
-            return f"{source.label} only gave back, or made from what the model had passed in"
+            return f"{source.label} only gave back, or made from what the model had passed in", source
         source = _first_that_could_make(value, others)
         if source:
-            return f"is in no source as it stands, and is only like something in {source.label}"
-        return "is in no source: the model or its program made it"
+            return f"is in no source as it stands, and is only like something in {source.label}", source
+        return "is in no source: the model or its program made it", None
 
     def _was_trusted(self, value: Value, before: float, depth: int) -> bool:
         if depth > _LONGEST_CHAIN:

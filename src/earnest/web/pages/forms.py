@@ -1,6 +1,7 @@
 """What a person can do. Each takes the id in the address and the fields, and says where to go next."""
 
 from earnest.journal import summary_of
+from earnest.support.errors import UsageError
 from earnest.web import decisions
 from earnest.web.render import link
 from earnest.web.site import Form, Site
@@ -19,6 +20,14 @@ def decide(site: Site, subject: str, form: Form) -> str:
 
 def resume(site: Site, subject: str, form: Form) -> str:
     site.resumer.resume(summary_of(site.journal, subject, site.scope))
+    return link("run", id=subject)
+
+
+def undo(site: Site, subject: str, form: Form) -> str:
+    story = read_story(site.journal, subject, site.scope)
+    if decisions.fingerprint(story.state) != form.get("shown"):
+        raise UsageError("This run has changed since it was shown, so nothing was undone; look at it again.")
+    site.resumer.undo(story.summary)
     return link("run", id=subject)
 
 

@@ -1,47 +1,81 @@
 """The lists of runs."""
 
 import math
+import time
 from contextlib import suppress
 from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from earnest.journal import STATUSES
+from earnest.core.store import RunSummary
+from earnest.journal import STATUSES, store_of
+from earnest.stores import overview
+from earnest.stores.search import gather_details
 from earnest.support.errors import UsageError
+from earnest.web import causes
 from earnest.web.site import Site
 from earnest.web.story import read_story
 
 PAGE = 50
+PERIODS = {"day": 86_400, "week": 7 * 86_400}
+_GATHERING_SECONDS = 1.0
+"""A search reads new runs for this long, and then shows what it has. The open page soon asks again."""
 
 
 def runs(site: Site, request: Request) -> Response:
-    status, search = (request.query_params.get(name, "").strip() for name in ("status", "search"))
-    listed = _listed(site, request, status, search)
-    return site.page(request, "runs", status=status, search=search, statuses=STATUSES, **listed)
+    chosen = {
+        name: request.query_params.get(name, "").strip() for name in ("status", "reason", "search", "period")
+    }
+    status, reason, search, period = chosen.values()
+    _expect_among("status", status, STATUSES)
+    _expect_among("period", period, tuple(PERIODS))
+    since = time.time() - PERIODS[period] if period else None
+    store, scope = store_of(site.journal), site.scope or ""
+    unread = gather_details(store.database, scope, _GATHERING_SECONDS) if search else 0
+    return site.page(
+        request,
+        "runs",
+        chosen=chosen,
+        statuses=STATUSES,
+        groups=causes.grouped(overview.count_by_cause(store, scope, since)),
+        in_words=causes.in_words,
+        unread=unread,
+        **_listed(site, request, status=status, reason=reason, search=search, since=since),
+    )
 
 
 def inbox(site: Site, request: Request) -> Response:
-    listed, paused = _listed(site, request, "paused", ""), []
-    for run in listed["runs"]:
+    listed = _listed(site, request, status="paused")
+    crashed: list[RunSummary] = []
+    if listed["is_first"]:
+        store, scope = store_of(site.journal), site.scope or ""
+        crashed = overview.find(store, scope, status="crashed", reason=overview.IN_A_WRITE, limit=PAGE + 1)
+    stories = []
+    for run in (*crashed[:PAGE], *listed["runs"]):
         with suppress(UsageError):  # It was deleted just now.
-            paused.append((read_story(site.journal, run.run_id, site.scope), site.resumer.way(run)))
-    return site.page(request, "inbox", stories=paused, **listed)
+            stories.append((read_story(site.journal, run.run_id, site.scope), site.resumer.way(run)))
+    return site.page(request, "inbox", stories=stories, more_crashed=len(crashed) > PAGE, **listed)
 
 
-def _listed(site: Site, request: Request, status: str, search: str) -> dict[str, Any]:
+def _expect_among(name: str, given: str, allowed: tuple[str, ...]) -> None:
+    if given and given not in allowed:
+        raise UsageError(f"There is no {name} {given}; use one of {', '.join(allowed)}.")
+
+
+def _listed(site: Site, request: Request, **filters: Any) -> dict[str, Any]:
     """A page of runs, and the time at which the next page starts."""
     try:
         before = float(request.query_params.get("before") or math.inf)
     except ValueError:
         raise UsageError("before must be a Unix time; start again from the newest runs.") from None
     is_first = not math.isfinite(before)
-    found = site.journal.runs(
-        scope=site.scope,
-        status=status or None,
-        search=search,
+    found = overview.find(
+        store_of(site.journal),
+        site.scope or "",
         before=None if is_first else before,
         limit=PAGE + 1,
+        **filters,
     )
     if len(found) <= PAGE:
         return {"runs": found, "older": None, "is_first": is_first}

@@ -37,7 +37,8 @@ async def require_approval(run: Run, ready: ReadyCall) -> ReadyCall | Held:
         ready = ready.with_concern("A person has already said not to make this call.")
     if not ready.concerns and not await _needs_approval(run, ready):
         return ready
-    notes = [*_repeat_note(run, ready), *ready.concerns, *_handle_notes(run, ready)]
+    concerns = [concern.text for concern in ready.concerns]
+    notes = [*_repeat_note(run, ready), *concerns, *_handle_notes(run, ready)]
     return ready.wait("approval", " ".join([f"{call} needs approval.", *notes]))
 
 

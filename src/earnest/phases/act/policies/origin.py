@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from earnest.core.events import Concern
 from earnest.core.store import RunKey
 from earnest.phases.act.arguments import handles_of
 from earnest.provenance.origins.matching import Value, values_in
@@ -29,20 +30,26 @@ async def check_origin(run: Run, ready: ReadyCall) -> ReadyCall | Held:
     own = RunReader(run.writer.state, run.stored_blob)
     await run.writer.commit()  # Large results are read from the store.
     for concern in await in_thread(partial(_concerns, run, ready, own)):
-        ready = ready.with_concern(concern)
+        ready = ready.with_concern(concern.text, value=concern.value, source=concern.source)
     return ready
 
 
-def _concerns(run: Run, ready: ReadyCall, own: RunReader) -> list[str]:
+def _concerns(run: Run, ready: ReadyCall, own: RunReader) -> list[Concern]:
     origins = _origins(run, own)
     doubtful = [(name, value) for name in ready.tool.guard for value in _untrusted(run, ready, name, origins)]
-    concerns = [
-        f"Its argument {name!r} has {_spelled_out(value)}, which {origins.explain(value)}."
-        for name, value in doubtful[:_VALUES_SHOWN]
-    ]
+    concerns = [_concern(name, value, origins) for name, value in doubtful[:_VALUES_SHOWN]]
     if len(doubtful) > _VALUES_SHOWN:
-        concerns.append(f"{len(doubtful) - _VALUES_SHOWN} more values have no trusted source.")
+        concerns.append(Concern(text=f"{len(doubtful) - _VALUES_SHOWN} more values have no trusted source."))
     return concerns
+
+
+def _concern(name: str, value: Value, origins: Origins) -> Concern:
+    explanation, source = origins.explain(value)
+    return Concern(
+        text=f"Its argument {name!r} has {_spelled_out(value)}, which {explanation}.",
+        value=clip(str(value), 300),
+        source=source.call if source else "",
+    )
 
 
 def _untrusted(run: Run, ready: ReadyCall, name: str, origins: Origins) -> list[Value]:

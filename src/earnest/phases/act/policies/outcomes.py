@@ -23,8 +23,11 @@ def unknown_outcome(ready: ReadyCall, cause: str, attempt: OnceRef | None = None
         f"{ready.call} may or may not have happened ({cause}); "
         "give its result if it did, or say whether to run it again."
     )
-    detail = " ".join([question, *ready.concerns])
-    return Held((Awaiting(call=ready.call.id, reason="unknown_outcome", detail=detail, once=attempt),))
+    detail = " ".join([question, *(concern.text for concern in ready.concerns)])
+    wait = Awaiting(
+        call=ready.call.id, reason="unknown_outcome", detail=detail, once=attempt, concerns=ready.concerns
+    )
+    return Held((wait,))
 
 
 async def pause_if_interrupted(run: Run, ready: ReadyCall) -> ReadyCall | Held:
