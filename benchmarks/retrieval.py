@@ -17,8 +17,8 @@ from earnest.tools import knowledge
 
 def measure(questions: list[dict], paragraphs: dict[str, str], embeddings: bool) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        [lookup] = knowledge(paragraphs, passages=5, embeddings=embeddings, cache=Path(folder, "vectors.db"))
         started = time.perf_counter()
+        [lookup] = knowledge(paragraphs, passages=5, embeddings=embeddings, cache=Path(folder, "vectors.db"))
         while "Indexing" in lookup(questions[0]["question"]).get("note", ""):
             pass
         indexing = time.perf_counter() - started

@@ -23,6 +23,8 @@ HEAVY = (
     "mcp",
     "chardet",
     "html_to_markdown",
+    "mammoth",
+    "pypdfium2",
     "snowballstemmer",
 )
 

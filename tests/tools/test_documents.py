@@ -3,6 +3,7 @@
 import asyncio
 import io
 import os
+import random
 import re
 import subprocess
 import zipfile
@@ -58,6 +59,11 @@ def drawn(draw):
     canvas.showPage()
     canvas.save()
     return file.getvalue()
+
+
+def rows_in(markdown):
+    lines = [line for line in markdown.splitlines() if re.match(r"\| (?!---)", line)]
+    return " / ".join(",".join(map(str.strip, line[1:-1].split("|"))) for line in lines)
 
 
 def add_table(document, rows):
@@ -135,8 +141,7 @@ def test_a_header_of_two_rows_and_a_csv_files_header_are_kept_too(lookup_in):
     ],
 )
 def test_a_cell_keeps_its_column_under_spans(html, rows):
-    lines = [line for line in read_page(html).text.splitlines() if re.match(r"\| (?!---)", line)]
-    assert " / ".join(",".join(map(str.strip, line[1:-1].split("|"))) for line in lines) == rows
+    assert rows_in(read_page(html).text) == rows
 
 
 def test_spans_cannot_make_a_small_page_large():
@@ -156,6 +161,58 @@ def test_a_table_in_a_pdf_keeps_empty_wrapped_and_right_aligned_cells_in_their_c
         "The account follows.\n\n| Item | Debit | Credit |\n| --- | --- | --- |\n"
         "| Rent of the office for the month of March | 1,200.00 |  |\n| Pay |  | 90.00 |\n\nThat is all."
     )
+
+
+STOCK = [["Item", "Kind", "Price"], ["Hex bolt", "steel", "4"], ["Nut", "brass", "5"], ["Pin", "iron", "6"]]
+
+
+def by_column(canvas):
+    canvas.drawString(72, 760, "Stock")
+    for left, cells in ((72, ["Item", "Bolt", "Nut"]), (200, ["Qty", "4", "5"]), (300, ["Price", "6", "7"])):
+        for line, text in enumerate(cells):
+            canvas.drawString(left, 700 - 16 * line, text)
+
+
+def typewritten(canvas):
+    canvas.setFont("Courier", 10)
+    for line, text in enumerate(["Item      Qty  Price", "Hex bolt    4   1.50", "Nut             2.50"]):
+        canvas.drawString(72, 700 - 12 * line, text)
+
+
+def justified(canvas):
+    for line, (name, text) in enumerate([("Item", "Use"), ("Bolt", "holds two parts")]):
+        canvas.drawString(72, 700 - 16 * line, name)
+        canvas.drawString(200, 700 - 16 * line, text, wordSpace=12)
+
+
+NO_PADDING = [(f"{side}PADDING", (0, 0), (-1, -1), 1) for side in ("LEFT", "RIGHT")]
+STOCK_ROWS = "Item,Kind,Price / Hex bolt,steel,4 / Nut,brass,5 / Pin,iron,6"
+
+
+@pytest.mark.parametrize(
+    ("make", "rows"),
+    [
+        (lambda: drawn(by_column), "Item,Qty,Price / Bolt,4,6 / Nut,5,7"),
+        (lambda: drawn(typewritten), "Item,Qty,Price / Hex bolt,4,1.50 / Nut,,2.50"),
+        (lambda: drawn(justified), "Item,Use / Bolt,holds two parts"),
+        (lambda: pdf(Table(STOCK, style=GRID + NO_PADDING)), STOCK_ROWS),
+        (lambda: pdf("The stock of each item is as follows.", Table(STOCK, style=NO_PADDING)), STOCK_ROWS),
+        (lambda: pdf(Table([["Date: 2 May", "Ref: 17"]], spaceAfter=10), Table(STOCK)), STOCK_ROWS),
+    ],
+    ids=["by column", "typewritten", "justified", "tight and ruled", "tight", "under a reference"],
+)
+def test_a_table_is_found_however_a_pdf_draws_it(read, make, rows):
+    assert rows_in(read(make()).pages[0]) == rows
+
+
+def test_a_header_of_two_rows_goes_on_to_a_pdfs_next_page(read):
+    header = [["Area", "Plan", "", "Actual", ""], ["", "Q1", "Q2", "Q1", "Q2"]]
+    table = Table(header + [[f"R{n}", n, n, n, n] for n in range(50)], colWidths=60)
+    assert rows_in(read(pdf(table)).pages[1]).startswith("Area,Plan,,Actual, / ,Q1,Q2,Q1,Q2 / R")
+
+
+def test_a_footnotes_mark_is_not_one_more_digit(read):
+    assert read(pdf("Revenue was 2,500<super>1</super>")).pages == ["Revenue was 2,500^1"]
 
 
 def test_columns_of_prose_are_read_in_turn_and_broken_words_are_mended(read):
@@ -312,3 +369,19 @@ def test_text_that_names_no_encoding_is_read_and_the_guess_is_named(lookup_in, t
     )
     assert found["passages"][0]["text"] == fetched["text"] == text
     assert label in found["notes"][0] and label in fetched["notes"][0]
+
+
+def test_no_word_is_lost_however_a_page_is_laid_out(read):
+    chance, words = random.Random(0), []
+
+    def draw(canvas):
+        for _ in range(150):
+            for line in range(chance.randint(1, 6)):
+                for left in sorted(chance.sample(range(10, 560, 62), chance.randint(1, 4))):
+                    words.append(chance.choice(["w{}x", "{}.5"]).format(len(words) + 1000))
+                    canvas.setFont("Helvetica", chance.choice([6, 10, 10, 10, 18]))
+                    canvas.drawString(left, 700 - 25 * line + chance.choice([0, 0, 0, 7]), words[-1])
+            canvas.showPage()
+
+    text = "".join(read(drawn(draw)).pages).replace("^", "")
+    assert [word for word in words if word not in text] == []

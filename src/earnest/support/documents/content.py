@@ -1,10 +1,13 @@
 """What is read from a document."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from earnest.support.text import clip
+
+_QUANTITY = re.compile(r"(?!(?:19|20)\d\d$)\W*+\d[\W\d]*+")
 
 
 class Unreadable(Exception):
@@ -24,6 +27,11 @@ class Content(NamedTuple):
     left_out: Sequence[str] = ()
     """Each part that was not read, and why: `page 2 (a scan with no text)`."""
     assumed_encoding: str | None = None
+
+
+def are_headings(cells: Sequence[str]) -> bool:
+    """Whether a row of a table may name its columns: it has no figure but years."""
+    return not any(map(_QUANTITY.fullmatch, cells))
 
 
 def page_list(numbers: Sequence[int]) -> str:

@@ -1,27 +1,25 @@
 """The words of a PDF and their places, from PDFium."""
 
-import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 
 import pypdfium2
 import pypdfium2.raw as pdfium
 
 from earnest.support.documents.content import Content, Unreadable, page_list
-from earnest.support.documents.layout import Piece, rows_of
+from earnest.support.documents.layout import rows_of
 from earnest.support.documents.tables import Typesetter
+from earnest.support.documents.words import LINE_END_HYPHEN, Words
 from earnest.support.text import counted
 
 _SCAN = "a scan with no text; it needs OCR"
 _UNMAPPED = "text in a font that does not say which letters it draws; it needs OCR"
 _LONGEST_STAMP = 150  # A scanner or a registry may stamp a line of real text on a scan.
 _MOST_SHAPES = 200  # A page with more, and no text, has its letters drawn as outlines.
-_LINE_END_HYPHEN = "\x02"  # PDFium's mark for a hyphen that breaks a word.
-_WORD = re.compile(rf"[^\s\x00{_LINE_END_HYPHEN}]+{_LINE_END_HYPHEN}?")
-_BROKEN_WORD = re.compile(rf"(?<=(.)){_LINE_END_HYPHEN}\s?(?=(.?))")
+_BROKEN_WORD = re.compile(rf"(?<=(.)){LINE_END_HYPHEN}\s?(?=(.?))")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 
 
@@ -66,7 +64,7 @@ def _read_page(document: pypdfium2.PdfDocument, index: int, typesetter: Typesett
             letters = page.get_textpage()
             if _is_unmapped(letters):
                 return "", _UNMAPPED
-            text = _tidied(typesetter.page(rows_of(_words(letters))))
+            text = _tidied(typesetter.page(rows_of(Words(page, letters))))
             is_scan = len(text) < _LONGEST_STAMP and _is_picture(page, has_text=bool(text))
             return text, _SCAN if is_scan else ""
     except pypdfium2.PdfiumError:
@@ -97,25 +95,3 @@ def _is_picture(page: pypdfium2.PdfPage, *, has_text: bool) -> bool:
 
 def _is_invisible(text: pypdfium2.PdfObject) -> bool:
     return bool(pdfium.FPDFTextObj_GetTextRenderMode(text.raw) == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE)
-
-
-def _words(page: pypdfium2.PdfTextPage) -> Iterator[Piece]:
-    """The words in the order in which the file draws them, which is nearly always the order of reading."""
-    # Taken one by one, so that a character's place in the text is its index in the page.
-    text = "".join(chr(pdfium.FPDFText_GetUnicode(page.raw, index)) for index in range(page.count_chars()))
-    for word in _WORD.finditer(text):
-        angle = pdfium.FPDFText_GetCharAngle(page.raw, word.start())
-        corners = [*_corners(page, word.start(), angle), *_corners(page, word.end() - 1, angle)]
-        xs, ys = zip(*corners, strict=True)
-        # A character beyond U+FFFF comes as two halves.
-        whole = word[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        yield Piece(whole, left=min(xs), right=max(xs), top=min(ys), bottom=max(ys))
-
-
-def _corners(page: pypdfium2.PdfTextPage, index: int, angle: float) -> Iterator[tuple[float, float]]:
-    """Two corners of a character, on a page turned so that it stands upright, with y growing downwards."""
-    left, bottom, right, top = page.get_charbox(index, loose=True)
-    turn = round(angle / (math.pi / 2)) * math.pi / 2  # Slanted letters have a small angle too.
-    cos, sin = math.cos(turn), math.sin(turn)
-    for x, y in ((left, top), (right, bottom)):
-        yield x * cos - y * sin, -x * sin - y * cos

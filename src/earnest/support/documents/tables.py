@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from earnest.support.documents.content import are_headings
 from earnest.support.documents.layout import Piece, Row, is_figure, joined
 
 _MARGIN_ROWS = 2  # A page's own header or footer may stand between the parts of a table.
@@ -14,6 +15,13 @@ _PARAGRAPH_GAP = 0.6
 class _Table:
     columns: list[Piece]
     rows: list[list[str]]
+
+    @property
+    def header(self) -> list[list[str]]:
+        """Its first row, and its second if that names the columns under headings that span several."""
+        first, second = self.rows[:2]
+        has_subheadings = "" in first[1:] and all(second[1:]) and are_headings(second)
+        return [first, second] if has_subheadings else [first]
 
     def markdown(self) -> str:
         header, *body = ([cell.replace("|", r"\|") for cell in row] for row in self.rows)
@@ -61,11 +69,24 @@ def _belongs(row: Row, block: list[Row], following: Row) -> bool:
     if not -this.height < this.top - last.bottom < 2 * min(cell.height for cell in (*row, *block[-1])):
         return False
     if len(row) > 1:
-        return True
+        return not _starts_a_table(row, block, following)
     # A lone cell is a row of the table if it keeps to one column, such as the title of a section.
     is_narrow = sum(cell.gap_to(this) < 0 for cell in block[0]) <= 1
     starts_again = [cell.text for cell in following] == [cell.text for cell in block[0]]
     return is_narrow and len(following) > 1 and not starts_again and not _is_header_of_more(following, block)
+
+
+def _starts_a_table(row: Row, block: list[Row], following: Row) -> bool:
+    """Whether it is a header set apart from what is above it, such as a letter's date and reference."""
+    if (
+        len(following) < 2
+        or len(row) <= max(map(len, block))
+        or not are_headings([cell.text for cell in row])
+    ):
+        return False
+    this = joined(row)
+    above, below = this.top - joined(block[-1]).bottom, joined(following).top - this.bottom
+    return above > below + this.height / 4
 
 
 def _is_header_of_more(row: Row, block: list[Row]) -> bool:
@@ -100,7 +121,7 @@ def _continued(earlier: _Table, rows: list[Row]) -> _Table | None:
     has_header = not any(map(is_figure, rows[0])) and any(is_figure(cell) for row in rows for cell in row)
     if not cells or has_header or cells[0] == earlier.rows[0]:
         return None
-    return _Table(earlier.columns, [earlier.rows[0], *cells])
+    return _Table(earlier.columns, [*earlier.header, *cells])
 
 
 def _columns(rows: list[Row]) -> list[Piece]:

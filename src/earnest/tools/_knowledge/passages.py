@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from earnest.support.documents.content import are_headings
+
 PASSAGE_LENGTH = 900  # About what the embedding model was trained on.
 _LONGEST_ROW = 4000
 _LONGEST_CAPTION = 200
 _MOST_SUBHEADINGS = 2
 # Where to end a passage, best first: at a heading, a paragraph, a sentence, a line or a word.
 _BREAKS = [re.compile(end) for end in (r"\n(?=#{1,6} )", r"\n\n", r"[.!?]\s|[。！？]", r"\n", r"\s")]
-_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)\W*+\d[\W\d]*+")  # A year may be a heading.
 _RULE = re.compile(r"[ |:]*+-[ |:-]*+")
 
 
@@ -50,7 +51,7 @@ def _header_lines(lines: list[str]) -> int:
         return 0
     above = lines[0]
     for line in lines[count : count + _MOST_SUBHEADINGS][: len(lines) - count - 1]:
-        if not _has_groups(above) or any(map(_FIGURE.fullmatch, _cells(line))):
+        if not _has_groups(above) or not are_headings(_cells(line)):
             break
         above, count = line, count + 1
     return count
