@@ -252,7 +252,7 @@ def test_no_scratch_files_outlive_the_tools(tmp_path, monkeypatch):
         ([], {}, "one path for each file"),
         ([["a.csv"]], {}, "one path for each file"),
         (["missing.csv"], {}, "missing.csv: No such file"),
-        (["."], {}, "not a file"),
+        (["/dev/null"], {}, "not a file"),
         (["a.csv"], {"seperator": ";"}, "did you mean separator"),
         (["a.csv"], {"encoding": "nonesuch"}, "encoding option"),
         (["a.csv"], {"dates": "european"}, "'dmy'"),

@@ -70,7 +70,7 @@ def test_date_spellings_read_as_the_same_day(tmp_path):
         "31.01.24",
         "31-Jan-24",
         "January 31, 2024",
-        "2024-02-01T01:00+02:00",
+        "2024-01-31T01:00+02:00",
     ]
     spellings += ["31/1/2024 5:30 PM", "2024/01/31 10:00:00.25", "2024-01-31T23:00:00Z"]
     kit = saved(tmp_path, "when;n\n" + "".join(f"{text};1\n" for text in spellings))

@@ -90,7 +90,10 @@ agent_flags = together(
         "--tools", multiple=True, metavar="FILE", help="A Python file; its public functions are tools."
     ),
     click.option(
-        "--data", multiple=True, metavar="FILE", help="A table: CSV, TSV, Parquet, JSON Lines, xlsx."
+        "--data",
+        multiple=True,
+        metavar="PATH",
+        help="A table (CSV, JSON, Parquet, Excel, ods) or a folder of them.",
     ),
     click.option(
         "--table-option", multiple=True, metavar="NAME=VALUE", help="How to read it, as in decimal=,"

@@ -19,13 +19,14 @@ MAX_ENUMERATED = 200
 
 
 def tables(*paths: str | os.PathLike[str], **options: Unpack[Options]) -> list[Tool]:
-    """Read-only tools over CSV, TSV, Parquet, JSON Lines and xlsx files, which are read at once.
+    """Read-only tools over the tables in files and folders, which are read at once.
 
-    The options settle what a file leaves open: `encoding`, `separator`, `decimal`, `dates`,
-    `header`, `sheet` and `keep_totals`.
+    It reads CSV, TSV, JSON, Parquet, xlsx, xls, ods and HTML, also in archives. The options settle what a
+    file leaves open: `encoding`, `separator`, `decimal`, `dates`, `header`, `sheet` and `keep_totals`.
+    With `cache=False`, no copy of a large file is kept for the next process.
     """
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise UsageError("tables needs one path for each file, as in tables('a.csv', 'b.xlsx').")
+        raise UsageError("tables needs one path for each file or folder, as in tables('a.csv', 'b.xlsx').")
     check(options)
     catalog = Catalog(paths, options)
     kit = Toolkit(catalog)

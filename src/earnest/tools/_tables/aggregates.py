@@ -15,8 +15,8 @@ Period = Literal["year", "quarter", "month", "week", "day"]
 _SQL = {
     "mean": "favg(v)",
     "sum": "fsum(v)",
-    "min": "min(v)",
-    "max": "max(v)",
+    "min": "arg_min(v, k)",
+    "max": "arg_max(v, k)",
     "count": "count(v)",
     "median": "avg(v) FILTER (abs(2 * place - size - 1) <= 1)",
     "std": "stddev_samp(v)",
@@ -31,7 +31,7 @@ _PERIODS = {
     "week": "strftime({0}, '%G-W%V')",
     "day": "strftime({0}, '%Y-%m-%d')",
 }
-_PICKS = {"min": "v, line", "max": "v DESC, line", "first": "moment, line", "last": "moment DESC, line DESC"}
+_PICKS = {"min": "k, line", "max": "k DESC, line", "first": "moment, line", "last": "moment DESC, line DESC"}
 
 
 class Measure:
@@ -49,19 +49,20 @@ class Measure:
         elif operation in ("mean", "sum", "median", "std"):
             column.needs(operation, "number")
         if operation == "count":  # A cell counts whether or not it can be read.
-            column = Column(column.name, column.cell, "text", column.cell)
+            filled = f"CASE WHEN {column.reading} IS NULL THEN {column.cell} ELSE '' END"
+            column = Column(column.name, filled, "text", filled)
         selection.account(column)
         if operation == "distinct":
             selection.note_spellings(column)
         self._dates = column if column.kind == "date" else selection.table.first_of("date")
         moment = "line"
         if operation in ("first", "last") and self._dates:
-            moment = self._dates.value
+            moment = self._dates.key
             selection.account(self._dates)
         self._source = f"""(FROM (SELECT *, {column.value} AS v, {column.key} AS k, {moment} AS moment
                             FROM {selection.rows}) WHERE v IS NOT NULL AND moment IS NOT NULL)"""
         self._figure = _SQL[operation]
-        if operation == "sum" and "HUGEINT" in column.value:  # A float would lose their last digits.
+        if operation == "sum" and column.is_huge:
             self._figure = "sum(v)"
 
     def overall(self) -> dict[str, Any]:
@@ -141,9 +142,8 @@ class Measure:
         if label.kind == "text":
             place["row"] = plain(name)
         if self._operation in ("min", "max"):
-            [(ties,)] = self._selection.query(
-                f"SELECT count(*) FROM {self._source} WHERE v = (SELECT {self._figure} FROM {self._source})"
-            )
+            extreme = f"SELECT {self._operation}(k) FROM {self._source}"
+            [(ties,)] = self._selection.query(f"SELECT count(*) FROM {self._source} WHERE k = ({extreme})")
             if ties > 1:
                 self._selection.notes.append(f"{ties} rows have this value; the first in the file is shown.")
         if not any(place.values()):

@@ -77,7 +77,7 @@ def _fit(selection: Selection, column: Column, other: Column) -> tuple[int, floa
     """The number of complete pairs, Pearson's r, and the least-squares slope."""
     selection.account(column)
     selection.account(other)
-    x = other.value
+    x = other.key
     if other.kind == "date":
         x = f"epoch({x}) / 86400"  # In days.
     [(rows, r, slope)] = selection.query(

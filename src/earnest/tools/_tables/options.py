@@ -5,6 +5,8 @@ from typing import Literal, TypedDict
 
 from earnest.support.errors import UsageError, choices
 
+MAX_COLUMNS = 2000
+
 
 class Options(TypedDict, total=False):
     """How to read the files, where they leave it open."""
@@ -16,6 +18,7 @@ class Options(TypedDict, total=False):
     header: int
     sheet: str
     keep_totals: bool
+    cache: bool
 
 
 class Unreadable(Exception):
@@ -34,6 +37,7 @@ def check(options: Options) -> None:
         "dates": (options.get("dates", "dmy") in ("dmy", "mdy", "ymd"), "'dmy', 'mdy' or 'ymd'"),
         "header": (type(header) is int and header >= 0, "the header's line number, or 0 for none"),
         "keep_totals": (options.get("keep_totals", False) in (True, False), "true or false"),
+        "cache": (options.get("cache", True) in (True, False), "true or false"),
     }
     for name, (valid, wanted) in rules.items():
         if not valid:

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict  # Pydantic refuses the standard one bef
 
 from earnest.core.errors import ToolError
 from earnest.support.text import clip
-from earnest.tools._tables.cells import NUMBER, tidy
+from earnest.tools._tables.cells import NUMBER, UNIT, tidy
 from earnest.tools._tables.columns import Column, folded
 from earnest.tools._tables.notes import rows_text
 from earnest.tools._tables.table import Table
@@ -17,6 +17,8 @@ from earnest.tools.sql.values import plain
 
 Comparison = Literal["=", "!=", "<", "<=", ">", ">=", "contains"]
 MAX_CONDITIONS = 20
+_ALL_COUNTED = 200_000
+_ROWS_GLANCED_AT = 20_000
 _WITHIN = {
     "=": "{value} >= {start} AND {value} < {end}",
     "!=": "({value} < {start} OR {value} >= {end})",
@@ -78,7 +80,8 @@ class Selection:
     def note_spellings(self, column: Column) -> None:
         if column.kind == "text":
             for one, other in self.query(
-                f"""SELECT min({column.cell}) AS one, max({column.cell}) AS other FROM {self.rows}
+                f"""SELECT min({column.cell}) AS one, max({column.cell}) AS other
+                    FROM (SELECT DISTINCT {column.cell} FROM {self.rows})
                     GROUP BY {column.key} HAVING one != other ORDER BY one LIMIT 1"""
             ):
                 spellings = f"{clip(one, 40)!r} and {clip(other, 40)!r}"
@@ -119,7 +122,8 @@ class Selection:
             return f"contains(lower(coalesce({column.cell}, '')), lower({self._bind(value)}))"
         if column.kind == "date":
             start, end = map(self._bind, _period(value, column))
-            return _WITHIN[op].format(value=column.value, start=start, end=end)
+            is_instant = ":" in value and datetime.fromisoformat(value).tzinfo is not None
+            return _WITHIN[op].format(value=column.key if is_instant else column.value, start=start, end=end)
         if column.kind == "number":
             return f"{column.value} {op} {self._bind(_number(value, column))}"
         if op not in ("=", "!="):
@@ -137,14 +141,21 @@ def one_of(choice: str, literal: Any) -> str:
 def extent(table: Table, column: Column) -> str:
     """What a column holds, in a few words."""
     if column.kind == "text":
+        # Counting the values of a large table would take longer than reading it did.
+        is_large = table.size > _ALL_COUNTED
+        rows = f"SELECT {column.cell} FROM data WHERE {column.cell} IS NOT NULL"
+        if is_large:
+            rows += f" LIMIT {_ROWS_GLANCED_AT}"
         common = table.query(
-            f"""SELECT min({column.cell}) AS text, count(*) OVER () FROM data WHERE {column.cell} IS NOT NULL
+            f"""SELECT min({column.cell}) AS text, count(*) OVER () FROM ({rows})
                 GROUP BY {column.key} ORDER BY count(*) DESC, text LIMIT 6"""
         )
         if not common:
             return "no values"
         listed = ", ".join(repr(clip(text, 40)) for text, _ in common)
         total = common[0][1]
+        if is_large:
+            return f"{listed}, and perhaps others"
         if total > len(common):
             listed += f", ... ({total} values)"
         return listed
@@ -155,7 +166,7 @@ def extent(table: Table, column: Column) -> str:
 
 
 def _number(text: str, column: Column) -> int | float:
-    digits = re.sub(r"[$€£¥₹%,]", "", text)
+    digits = re.sub(f"{UNIT}|[, ]", "", text)
     try:
         if NUMBER["."].fullmatch(text):
             if re.fullmatch(r"-?\d{1,30}", digits):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from earnest.tools._tables.columns import Column
 from earnest.tools._tables.selection import extent
+from earnest.tools._tables.storage import literal
 from earnest.tools._tables.table import Table
 from earnest.tools.sql.values import quoted
 
@@ -16,10 +17,6 @@ def plain_name(table: str) -> str:
     """A name for a table that needs no quotes."""
     name = re.sub(r"\W+", "_", table).strip("_")
     return name if name.isidentifier() else f"t_{name}"
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def described(name: str, table: Table) -> str:
@@ -34,27 +31,18 @@ def described(name: str, table: Table) -> str:
 
 
 def typed_copy(table: Table) -> Path:
-    """A Parquet file of the table's values, which is written on first use and lasts as long as it does."""
-    path = table.folder / "typed.parquet"
-    if not path.exists():
-        partial = path.with_suffix(".partial")
-        values = ", ".join(f"{column.reading} AS c{place}" for place, column in enumerate(table.columns))
-        table.query(f"COPY (SELECT {values} FROM data) TO {literal(str(partial))} (FORMAT parquet)")
-        partial.replace(path)
-    return path
+    """The one file that the table's view reads."""
+    return table.copy.path
 
 
 def view_of(table: Table) -> str:
     """The SELECT that gives the typed copy its names."""
-    columns = [
-        f"{_value(column, f'c{place}')} AS {quoted(column.name)}"
-        for place, column in enumerate(table.columns)
-    ]
-    return f"SELECT {', '.join(columns)} FROM read_parquet({literal(str(typed_copy(table)))})"
+    columns = [f"{_value(column)} AS {quoted(column.name)}" for column in table.columns]
+    return f"SELECT {', '.join(columns)} FROM {table.copy.rows}"
 
 
-def _value(column: Column, stored: str) -> str:
+def _value(column: Column) -> str:
     if column.doubt:  # Only a query that reads the column fails.
         return f"error({literal(column.doubt)})"
     # As in the other tools, text is compared and grouped without regard to case.
-    return f"{stored}::VARCHAR COLLATE NOCASE" if column.kind == "text" else stored
+    return f"{column.cell}::VARCHAR COLLATE NOCASE" if column.kind == "text" else column.reading

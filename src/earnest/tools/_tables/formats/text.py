@@ -1,26 +1,26 @@
 """Text files as numbered rows of cells, whatever their encoding and separator."""
 
+import codecs
 import csv
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 from earnest.support.encoding import Encoding, decode, detect_encoding
-from earnest.tools._tables.cells import GAP, as_cell, is_number
+from earnest.tools._tables.cells import GAP, Row, is_number
 from earnest.tools._tables.notes import Notes
 from earnest.tools._tables.options import Options, Unreadable
 
-Row = tuple[int, list[str]]
-"""A line number, and the cells that start on it."""
-
 MAX_LINE = 10_000_000
+MAX_JSON_LINE = 200_000_000
 _SAMPLE_BYTES = 4096
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_QUOTED = r'"(?:[^"]|"")*+"'
+_ESCAPED = r'"(?:[^"\\]|\\.)*+"'
 _PASS_ENCODING = "pass its encoding, such as encoding='cp1251' or 'shift_jis', or save it as UTF-8"
 
 
@@ -35,7 +35,7 @@ def lines(path: Path, options: Options, notes: Notes) -> Iterator[str]:
         try:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
                 if len(line) == MAX_LINE:
-                    raise Unreadable(f"line {number} is over {MAX_LINE:,} characters; save one row a line")
+                    line = _whole_json(line, number, file)
                 if line.isascii():
                     yield line
                     continue
@@ -51,22 +51,39 @@ def lines(path: Path, options: Options, notes: Notes) -> Iterator[str]:
             raise Unreadable(f"it is not {(later or encoding).label} text; {_PASS_ENCODING}") from error
 
 
+def _whole_json(start: str, number: int, file: TextIO) -> str:
+    """A very long line. Only JSON may have one, as programs write all of it on its first."""
+    limit = MAX_LINE
+    if number == 1 and start.startswith(("[", "{")):
+        limit = MAX_JSON_LINE
+    line = start + file.readline(limit - len(start))
+    if len(line) == limit:
+        raise Unreadable(f"line {number} is over {limit:,} characters; save one row a line")
+    return line
+
+
 def _encoding_of_start(path: Path) -> Encoding:
     with path.open("rb") as file:
         # The sample ends with a line, as half of a character would pass for another encoding.
         start, encoding = decode(file.read(_SAMPLE_BYTES) + file.readline(MAX_LINE))
     if len(_CONTROL.findall(start)) > len(start) / 50:
-        raise Unreadable("it is not a table; save it as CSV, TSV, JSON Lines, Parquet or xlsx")
+        raise Unreadable("it is not a table; save it as CSV, JSON, Parquet or xlsx")
     return encoding
 
 
-def _is_blank(line: str) -> bool:
+def is_utf_8(path: Path, options: Options) -> bool:
+    """Whether the file is said to be UTF-8, or starts as if it were."""
+    name = options.get("encoding") or _encoding_of_start(path).name
+    return codecs.lookup(name).name in ("utf-8", "utf-8-sig")
+
+
+def is_blank(line: str) -> bool:
     """Whether a line is empty, or is a Markdown fence round the table."""
     return not line.strip() or line.startswith("```")
 
 
 def head(path: Path, options: Options) -> list[str]:
-    filled = (line.strip(" \n") for line in lines(path, options, Notes()) if not _is_blank(line))
+    filled = (line.strip(" \n") for line in lines(path, options, Notes()) if not is_blank(line))
     return list(islice(filled, 100))
 
 
@@ -82,7 +99,8 @@ def find_separator(start: list[str]) -> str:
         return ";" if ";" in header else "\t"  # One column, whose commas belong to its numbers.
 
     def agreement(separator: str) -> int:
-        unquoted = re.sub(r'"[^"]*"', "", "\n".join(start)).split("\n")
+        standard = "\n".join(_with_doubled_quotes(line, separator) for line in start)
+        unquoted = re.sub(r'"[^"]*"', "", standard).split("\n")
         counts = Counter(line.count(separator) for line in unquoted)
         return max((lines for count, lines in counts.items() if count), default=0)
 
@@ -99,7 +117,8 @@ def delimited(source: Iterator[str], separator: str) -> Iterator[Row]:
 
     def remembered() -> Iterator[str]:
         nonlocal latest
-        for latest in source:  # noqa: UP028
+        for line in source:
+            latest = _with_doubled_quotes(line, separator)
             yield latest
 
     reader = csv.reader(remembered(), delimiter=separator, skipinitialspace=True, strict=True)
@@ -118,56 +137,26 @@ def delimited(source: Iterator[str], separator: str) -> Iterator[Row]:
             if reader.line_num > number or latest.count('"') % 2:
                 raise Unreadable(f"a quote on line {number} is not closed; close or remove it") from error
             cells = next(csv.reader([latest], delimiter=separator, skipinitialspace=True))
-        is_blank = reader.line_num == number and _is_blank(latest)
-        if not is_blank and not (number == 1 and re.match('"?sep=', latest)):
+        if reader.line_num == number and is_blank(latest):
+            yield number, []
+        elif not (number == 1 and re.match('"?sep=', latest)):
             yield number, cells
 
 
-def is_json(start: list[str]) -> bool:
-    """Whether these first lines are JSON.
+def _with_doubled_quotes(line: str, separator: str) -> str:
+    """The line as standard CSV, if its quotes only pair up when a backslash escapes them."""
+    if '\\"' not in line:
+        return line
+    between = re.escape(separator)
 
-    A comment, or a line that was cut short, may come before the first record.
-    """
-    return any(re.match(r'\s*\{\s*("|$)|\[\s*(\{|$)', line) for line in start[:5])
+    def is_made_of(quoted: str) -> bool:
+        cell = f'(?: *+{quoted} *+|[^"{between}]*+)'
+        return bool(re.fullmatch(f"{cell}(?:{between}{cell})*+", line.rstrip("\n")))
 
-
-def json_rows(path: Path, options: Options, notes: Notes) -> Iterator[Row]:
-    """A header of every key in the file, as line 0, and then the records."""
-    keys = {key: None for _, record in _records(path, options, Notes()) for key in record}
-    if not keys:
-        raise Unreadable("it holds no JSON records; write one object a line, or one array of objects")
-    yield 0, list(keys)
-    for number, record in _records(path, options, notes):
-        yield number, [as_cell(record.get(key), options.get("decimal", ".")) for key in keys]
+    if is_made_of(_QUOTED) or not is_made_of(_ESCAPED):
+        return line
+    return re.sub(_ESCAPED, lambda cell: re.sub(r'\\(["\\])', _unescaped, cell[0]), line)
 
 
-def _records(path: Path, options: Options, notes: Notes) -> Iterator[tuple[int, dict[str, Any]]]:
-    filled = (pair for pair in enumerate(lines(path, options, notes), 1) if not _is_blank(pair[1]))
-    first = head(path, options)[0]
-    if first.startswith("[") or first == "{":
-        whole = _parsed("".join(line for _, line in filled))
-        if not isinstance(whole, list):
-            return
-        items: Iterator[tuple[int, Any]] = enumerate(whole, 1)
-    else:
-        items = ((number, _parsed(line)) for number, line in filled)
-    for number, item in items:
-        if isinstance(item, dict):
-            yield number, dict(_flattened(item))
-        else:
-            notes.add(number, "left out: not a JSON object")
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text.strip().rstrip(","), strict=False)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _flattened(record: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    for key, value in record.items():
-        if isinstance(value, dict) and depth < 5:
-            yield from _flattened(value, f"{prefix}{key}.", depth + 1)
-        else:
-            yield prefix + key, value
+def _unescaped(escape: re.Match[str]) -> str:
+    return escape[1].replace('"', '""')
