@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import browser  # noqa: F401
-from tests.web import samples
+from tests.web import readings, samples
 from tests.web.viewing import viewing
 
 expect.set_options(timeout=30_000)
@@ -14,6 +14,16 @@ def full(tmp_path_factory):
     """A viewer of one run of each kind. Tests leave its store as it is."""
     store = tmp_path_factory.mktemp("full") / "journal.db"
     for make in samples.EVERY_KIND:
+        make(store)
+    with viewing(store) as viewer:
+        yield viewer
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    """A viewer of the same, and of the runs that are there to be read."""
+    store = tmp_path_factory.mktemp("library") / "journal.db"
+    for make in (*samples.EVERY_KIND, *readings.EVERY_KIND):
         make(store)
     with viewing(store) as viewer:
         yield viewer

@@ -15,6 +15,7 @@ def follow_a_figure(page):
     source = page.locator("#c1 mark", has_text="2026-11-03")
     expect(source).to_be_hidden()
     page.locator("#answer").get_by_role("link", name="2026-11-03").click()
+    page.get_by_role("link", name="Show in place").click()
     expect(source).to_be_in_viewport()
 
 

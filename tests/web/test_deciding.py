@@ -158,7 +158,7 @@ def test_a_run_from_the_command_line_is_resumed_and_a_failure_to_is_shown(viewer
     (tmp_path / "office.py").write_text(TOOLS)
     viewer.submit(retry)
     viewer.submit(retry)
-    assert until(lambda: viewer.run("-cli").texts("#answer", ".prose")) == ["stamped"]
+    assert until(lambda: viewer.run("-cli").texts("#answer", ".report")) == ["stamped"]
     assert (tmp_path / "stamps").read_text() == "a"
 
 
@@ -180,7 +180,7 @@ def test_a_workers_run_is_left_for_its_worker_to_wake(queue, postgres_url):
         (form,) = until(lambda: viewer.page("inbox").all(".decision"))
         until(lambda: queue.journal._store.database.execute("SELECT 1 FROM earnest_parked").rows)
         viewer.submit(form, decision="allow")
-        return until(lambda: viewer.run("queued").texts("#answer", ".prose"))
+        return until(lambda: viewer.run("queued").texts("#answer", ".report"))
 
     async def scenario():
         worker = asyncio.ensure_future(work(workers.shop(), queue.name))

@@ -54,7 +54,7 @@ def test_every_response_forbids_what_is_not_ours(full, page):
 def test_markup_stays_text_on_every_page(full):
     link = next(a["href"] for a in full.page().all(".row") if a.text == samples.MARKUP)
     run = full.page(link)
-    assert run.texts("#c1", "pre") == run.texts("#answer", ".prose") == [samples.MARKUP]
+    assert run.texts("#c1", "pre") == run.texts("#answer", ".report") == [samples.MARKUP]
     for page in (run, full.page(), full.page(search=samples.MARKUP), full.page("tools")):
         assert not page.all("img")
         assert not page.all("body", "script")

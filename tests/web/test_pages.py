@@ -55,18 +55,20 @@ def test_paging_shows_every_run_once_even_if_some_started_together(viewer):
 def test_a_run_opens_with_its_status_answer_and_effects(full):
     verdict = full.run("refunded").all("section")[0]
     assert verdict.texts("header") == ["Verified by checks in code The answer passed every check."]
-    assert verdict.one("#answer", ".prose").raw_text == Journal(full.store).get("refunded").answer
+    assert (
+        full.run("refunded").one("#answer", ".report").raw_text == Journal(full.store).get("refunded").answer
+    )
     assert 'refund(order="A-1042", usd=129.5) approved by support-lead' in verdict.one(".effect").text
 
 
 def test_figures_link_to_their_sources_and_untraced_ones_are_marked(full):
     run = full.run("invented")
-    figures = [(a.text, a["class"], a["href"]) for a in run.all("#answer", "a")]
+    figures = [(a.text, a["class"], run.texts(a["href"], "mark")) for a in run.all(".report", "a")]
     assert figures == [
-        ("$48,211", "claim traced", "#c1"),
-        ("312", "claim traced", "#c1"),
-        ("4.2%", "claim traced", "#c1"),
-        ("18%", "claim untraced", "#sources"),
+        ("$48,211", "claim traced", ["48210.75"]),
+        ("312", "claim traced", ["312"]),
+        ("4.2%", "claim traced", ["0.042"]),
+        ("18%", "claim untraced", []),
     ]
     assert run.texts("#c1", "mark") == ["48210.75", "312", "0.042"]
 
@@ -76,7 +78,7 @@ def test_a_figure_from_an_earlier_turn_links_to_that_run(viewer):
     shop = samples.agent(viewer.store, *replies)
     shop.run("How is the west?", conversation="talk", run_id="turn-1")
     shop.run("How many orders?", conversation="talk", run_id="turn-2")
-    assert viewer.run("turn-2").one("#answer", "a")["href"] == "./run?id=turn-1#c1"
+    assert viewer.run("turn-2").one(".proof", "a")["href"] == "./run?id=turn-1#c1"
 
 
 def test_every_link_within_a_page_has_a_target(full):
@@ -101,7 +103,7 @@ def test_a_plan_shows_its_revision_and_the_critic_that_made_it(full):
 def test_a_sub_agents_steps_are_under_its_call(full):
     below = full.run("delegated").one("#timeline", "li", ".timeline")
     assert below.one("#c2", "summary", "code").text == 'sales(region="south")'
-    assert [a["href"] for a in below.all(".claim")] == ["#c2"]
+    assert below.texts(".claim") == below.texts("#c2", "mark") == ["312"]
 
 
 def test_spending_is_shown_by_purpose_against_the_budget_and_in_the_window(full):
@@ -138,7 +140,7 @@ def test_a_running_page_is_sent_again_only_when_it_has_changed(viewer):
     assert viewer.get("run", known, id="ongoing").status_code == 304
     gate.set()
     thread.join()
-    assert parse(viewer.get("run", known, id="ongoing").text).texts("#answer", "a") == ["7"]
+    assert parse(viewer.get("run", known, id="ongoing").text).texts(".report", "a") == ["7"]
 
 
 def test_a_large_result_can_be_opened_whole_as_plain_text(viewer):
@@ -160,7 +162,7 @@ def test_an_event_from_a_newer_version_is_named_and_does_no_harm(viewer):
     store.release(lease)
     run = viewer.run("newer")
     assert run.texts("#timeline", "li", "b")[-1] == "Unreadable event: dreamed"
-    assert run.texts("#answer", ".prose") == ["Hello."]
+    assert run.texts("#answer", ".report") == ["Hello."]
 
 
 def test_tools_show_success_retries_and_approvals_over_a_stated_span(full):
@@ -249,7 +251,7 @@ def test_an_unusable_reply_is_shown_as_the_model_gave_it():
         ScriptedModel({"acton": "<i>"}, "Hello.", tool_mode="json"), [samples.refund], store=":memory:"
     )
     shown = parse(page(agent.journal, agent.run("Greet.").run_id))
-    assert shown.texts(".unusable", "pre") == ['{"acton": "<i>"}']
+    assert shown.texts(".unusable", "pre")[0] == '{"acton": "<i>"}'
 
 
 def test_a_step_that_takes_a_large_result_is_shown_as_its_plan_has_it():

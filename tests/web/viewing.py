@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import httpx2
 
 ROOT = Path(__file__).parents[2]
-_VOID = ("input", "meta", "link")
+_VOID = ("input", "meta", "link", "br", "hr")
 
 
 class Element:

@@ -46,6 +46,17 @@ class Source:
     """What the tool said when it failed."""
 
 
+class Location(Record):
+    """A value in a source."""
+
+    source: str
+    path: str
+    text: str
+    """The value as the source writes it."""
+    start: int | None = None
+    """Its offset in the source's text. None for the length of a list, or an argument of the call."""
+
+
 class Claim(Record):
     """Something that an answer asserts, and where it came from."""
 
@@ -64,6 +75,11 @@ class Claim(Record):
     """How a derived figure was worked out: its arithmetic, or its expression in a program.
 
     It is empty where a query did all the work, as `via` then has the query.
+    """
+    locations: tuple[Location, ...] = ()
+    """The field that holds a traced value, or the first 50 that a derived one was worked out from.
+
+    For a misplaced value: the field that its sentence names, and then the one that has the value.
     """
     calls: tuple[str, ...] = ()
     """For a figure that a program made: the ids of the calls that it came from."""

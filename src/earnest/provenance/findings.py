@@ -1,6 +1,8 @@
 """Making the claims that the checks report."""
 
-from earnest.core.claims import Claim, ClaimKind, Source
+from collections.abc import Sequence
+
+from earnest.core.claims import Claim, ClaimKind, Location, Source
 from earnest.provenance.drafts.exemptions import Span
 
 
@@ -11,21 +13,24 @@ class Findings:
         self._written = written
         self._claims: list[Claim] = []
 
-    def traced(self, kind: ClaimKind, span: Span, source: Source, path: str = "") -> None:
-        self._add(kind, span, status="traced", source=source.id, via=source.label, path=path)
+    def traced(self, kind: ClaimKind, span: Span, source: Source, location: Location | None = None) -> None:
+        where = {"path": location.path, "locations": [location]} if location else {}
+        self._add(kind, span, status="traced", source=source.id, via=source.label, **where)
 
-    def derived(self, kind: ClaimKind, span: Span, working: str) -> None:
-        self._add(kind, span, status="derived", via=working, working=working)
+    def derived(self, kind: ClaimKind, span: Span, working: str, operands: Sequence[Location]) -> None:
+        self._add(kind, span, status="derived", via=working, working=working, locations=operands)
 
-    def untraced(self, kind: ClaimKind, span: Span, problem: str = "") -> None:
-        self._add(kind, span, status="untraced", problem=problem)
+    def untraced(
+        self, kind: ClaimKind, span: Span, problem: str = "", against: Sequence[Location] = ()
+    ) -> None:
+        self._add(kind, span, status="untraced", problem=problem, locations=against)
 
     def in_order(self, *, has_files: bool) -> list[Claim]:
         """With an image among the sources, what was not found may be in it, unless it is an action."""
         claims = sorted(self._claims, key=lambda claim: claim.start)
         if not has_files:
             return claims
-        unreadable = {"status": "untraceable", "problem": ""}
+        unreadable = {"status": "untraceable", "problem": "", "locations": ()}
         return [
             claim.model_copy(update=unreadable)
             if claim.status == "untraced" and claim.kind != "action"

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from earnest.core.claims import Claim, Source
+from earnest.core.claims import Source
 from earnest.provenance.mentions.figures import factor_key
 from earnest.provenance.mentions.mention import Mention
-from earnest.provenance.mentions.scanning import normalise, scan, with_semicolons, without_escapes
+from earnest.provenance.mentions.scanning import normalise, scan
 from earnest.provenance.sources.admission import Admitted
 from earnest.provenance.sources.index import Index
-from earnest.provenance.sources.reading import Reading, parse_json
+from earnest.provenance.sources.reading import Reading
 from earnest.provenance.sources.records import Field
+from earnest.provenance.sources.spans import Span, spans_of
 
-__all__ = ["Lookup", "Mention", "mentions_in", "span_in"]
+__all__ = ["Lookup", "Mention", "Span", "mentions_in", "only_span"]
 
 
 def mentions_in(text: str) -> list[Mention]:
@@ -40,33 +41,23 @@ def _first_source(fields: list[Field]) -> Source | None:
     return fields[0].source if fields else None
 
 
-def span_in(text: str, claim: Claim) -> tuple[int, int] | None:
-    """Where a source's text has a claim's value: in the field that it traced to, or else its first."""
-    wanted = mentions_in(claim.text)
-    fields, places = _indexed(text)
-    holders = fields.find(wanted[0]) if len(wanted) == 1 else []
-    if not holders:
-        start = text.find(claim.text)
-        return (start, start + len(claim.text)) if start >= 0 else None
-    field = next((each for each in holders if each.path == claim.path), holders[0])
-    return places.get(field)
+def only_span(text: str, value: str) -> Span | None:
+    """Where a text has a value or some words, if it has them in just one place."""
+    wanted = mentions_in(value)
+    index, spans = _indexed(text)
+    is_a_value = len(wanted) == 1 and not any(map(str.isalpha, value[: wanted[0].start]))
+    holders = index.find(wanted[0]) if is_a_value else []
+    if len(holders) == 1:
+        return spans[holders[0]]
+    if not holders and text.count(value) == 1:
+        return text.index(value), text.index(value) + len(value)
+    return None
 
 
 @lru_cache(maxsize=32)
-def _indexed(text: str) -> tuple[Index, dict[Field, tuple[int, int]]]:
-    """A text's fields, with the span of each. A report may cite one result thousands of times."""
-    source = Source("", text)
-    is_json = isinstance(parse_json(text), dict | list)
-    plain = without_escapes(with_semicolons(text)) if is_json else text
-    spans: dict[str, list[tuple[int, int]]] = {}
-    for mention in reversed(mentions_in(plain)):
-        spans.setdefault(text[mention.start : mention.end], []).append((mention.start, mention.end))
-
-    # Fields are read in the order of the text, so the nth that is written some way is the nth such span.
-    places = {}
-    for field in Reading(source, text).fields:
-        if field.form != "count" and spans.get(field.text):
-            places[field] = spans[field.text].pop()
+def _indexed(text: str) -> tuple[Index, dict[Field, Span]]:
+    """A report may cite one result thousands of times."""
+    spans = spans_of(Reading(Source("", text), text).fields, text)
     index = Index()
-    index.add(reversed(places))
-    return index, places
+    index.add(spans)
+    return index, spans

@@ -123,11 +123,11 @@ def result_of(run_id: str, state: State, ended: Ended, output: Any = None) -> Re
         failures=failures(state),
         pending=pending(state),
         usage=state.ledger.usage(),
-        notes=_notes(state),
+        notes=notes_of(state),
     )
 
 
-def _notes(state: State) -> list[str]:
+def notes_of(state: State) -> list[str]:
     outcomes = [call.outcome for call in state.all_calls() if call.outcome]
     return list(dict.fromkeys(note for outcome in outcomes for note in outcome.notes))
 

@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from earnest.core.store import StoreError
 from earnest.support.errors import UsageError
-from earnest.web.pages import forms, lists, reading, records
+from earnest.web.pages import forms, keeping, lists, reading, records
 from earnest.web.render import environment, render
 from earnest.web.site import Form, Site
 
@@ -21,6 +21,11 @@ MAX_FORM_BYTES = 1_000_000
 _PAGES = (
     reading.run,
     reading.result,
+    reading.conversation,
+    reading.compare,
+    keeping.save,
+    keeping.recording,
+    keeping.case,
     lists.inbox,
     records.tools,
     records.spending,

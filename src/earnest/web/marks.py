@@ -1,56 +1,65 @@
 """Cutting text into marked and plain pieces. Templates escape each piece, so no markup is built here."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from earnest.core.claims import Claim
-from earnest.provenance.lookup import span_in
+from earnest.provenance.lookup import Span
 
 _MOST_COMPARED = 2000
-_AROUND = 22
+_AROUND = 110
 
 
 def claimed(text: str, claims: Iterable[Claim]) -> Iterator[tuple[str, Claim | None]]:
-    """An answer in pieces, each with the claim that it makes."""
+    """An answer in pieces, each with the claim that it makes.
+
+    A figure inside a longer claim, such as an action, cuts that claim in two.
+    """
+    makers: list[Claim | None] = [None] * len(text)
+    placed = [claim for claim in claims if claim.end]  # The others are in a write's prose or a program.
+    for claim in sorted(placed, key=lambda claim: (-len(claim.text), claim.status == "untraced")):
+        start = claim.start
+        if not text.startswith(claim.text, start):  # Redaction has moved the text since.
+            found = (each.start() for each in re.finditer(re.escape(claim.text), text))
+            start = min(found, key=lambda each: abs(each - claim.start), default=-1)
+        if start >= 0:
+            makers[start : start + len(claim.text)] = [claim] * len(claim.text)
     done = 0
-    for claim in claims:
-        if claim.within:
-            continue
-        # Redaction can move an answer's text after its claims were placed.
-        start = claim.start if text.startswith(claim.text, claim.start) else text.find(claim.text, done)
-        if start >= done:
+    for end, maker in enumerate(makers):
+        if maker is not makers[done]:
+            yield text[done:end], makers[done]
+            done = end
+    if text:
+        yield text[done:], makers[done]
+
+
+def highlighted(text: str, spans: Iterable[Span]) -> Iterator[tuple[str, int | None]]:
+    """A text in pieces. One that is a span comes with its start."""
+    done = 0
+    for start, end in sorted(spans):
+        if start >= done and end <= len(text):
             yield text[done:start], None
-            yield claim.text, claim
-            done = start + len(claim.text)
+            yield text[start:end], start
+            done = end
     yield text[done:], None
 
 
-def distinct(claims: Iterable[Claim]) -> list[Claim]:
-    """Each claim once, with the untraced first."""
-    once = {(claim.text, claim.status, claim.source): claim for claim in claims}
-    return sorted(once.values(), key=lambda claim: claim.status != "untraced")
-
-
-def highlighted(source: str, claims: Sequence[Claim]) -> Iterator[tuple[str, bool]]:
-    """A source in pieces, with those marked that the claims repeat."""
-    done = 0
-    for start, end in sorted(filter(None, (span_in(source, claim) for claim in distinct(claims)))):
-        if start >= done:
-            yield source[done:start], False
-            yield source[start:end], True
-            done = end
-    yield source[done:], False
-
-
-def excerpt(source: str, claim: Claim) -> tuple[str, str, str] | None:
-    """What a source says just before a claim, the claim as it has it, and what follows."""
-    place = span_in(source, claim)
-    if not place:
-        return None
-    start, end = place
-    before, after = source[max(0, start - _AROUND) : start], source[end : end + _AROUND]
-    return "…" * (start > _AROUND) + before, source[start:end], after + "…" * (end + _AROUND < len(source))
+def excerpt(text: str, span: Span) -> tuple[str, str, str]:
+    """What comes before a span, the span, and what follows: as far as its line or its JSON object goes."""
+    start, end = span
+    before, after = text[max(0, start - _AROUND) : start], text[end : end + _AROUND]
+    opening = max(before.rfind("{"), before.rfind("\n"))
+    if opening >= 0:
+        before = before[opening:].lstrip("\n")
+    elif start > _AROUND:
+        before = f"…{before}"
+    closing = re.search(r"[}\n]", after)
+    if closing:
+        after = after[: closing.end()].rstrip("\n")
+    elif end + _AROUND < len(text):
+        after = f"{after}…"
+    return before, text[start:end], after
 
 
 def differences(before: str, after: str, *, by_line: bool = False) -> Iterator[tuple[str, str]]:

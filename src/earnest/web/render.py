@@ -14,9 +14,10 @@ from urllib.parse import urlencode
 from earnest.core.display import call_text
 from earnest.support.errors import require
 from earnest.support.text import clip, counted, visible
-from earnest.web import marks
+from earnest.web import marks, report, wording
 from earnest.web.attempts import cause_of
 from earnest.web.effects import effects_of
+from earnest.web.proofs import given_to, program_anchor
 from earnest.web.story import Story
 
 if TYPE_CHECKING:
@@ -64,8 +65,9 @@ def environment() -> "Environment":
     )
     filters = (ago, clip, counted, dollars, duration, moment, percent, pretty, quote, short, thousands)
     made.filters |= {function.__name__: function for function in filters}
-    made.globals |= {"link": link, "call_text": call_text, "marks": marks}
-    made.globals |= {"effects_of": effects_of, "cause_of": cause_of}
+    helpers = (call_text, cause_of, effects_of, given_to, link, program_anchor)
+    made.globals |= {function.__name__: function for function in helpers}
+    made.globals |= {"marks": marks, "report": report, "wording": wording}
     made.globals |= {"style": Markup(_bundle("css")), "script": Markup(_bundle("js"))}
     return made
 

@@ -7,15 +7,14 @@ parsed at all, so they show as they were typed.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from earnest.core.claims import Claim
 from earnest.provenance.sources.reading import parse_json
 from earnest.web.marks import claimed
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
 
 _LONGEST = 200_000
 # Markdown keeps no offsets, so a claim goes through it between characters that Unicode keeps for such use.
@@ -74,7 +73,7 @@ class _Flattener:
         self._claims = claims
         self._claim: Claim | None = None
 
-    def flatten(self, tokens: Iterable["Token"]) -> Iterator[Piece]:
+    def flatten(self, tokens: Iterable[Token]) -> Iterator[Piece]:
         for token in tokens:
             if token.type == "inline":
                 yield from self.flatten(token.children or ())
@@ -99,7 +98,7 @@ class _Flattener:
             yield Piece("text", text[done:], self._claim)
 
 
-def _tag(token: "Token") -> Piece:
+def _tag(token: Token) -> Piece:
     tag = token.tag
     if token.type.startswith("heading"):  # The page has the first two levels.
         tag = f"h{min(int(tag[1]) + 2, 6)}"
@@ -110,8 +109,6 @@ def _tag(token: "Token") -> Piece:
 
 
 @cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
+def _parser() -> MarkdownIt:
     inert = ["html_block", "html_inline", "link", "image", "autolink", "reference", "entity"]
     return MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable(inert)

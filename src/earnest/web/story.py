@@ -3,19 +3,21 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from earnest.core import events as e
-from earnest.core.claims import Claim
 from earnest.core.store import RunKey, RunSummary, StoreError
 from earnest.core.tool import REPEATABLE
 from earnest.journal import Journal, store_of, summary_of
 from earnest.state.calls import CallState
+from earnest.state.outcome import notes_of
+from earnest.state.programs import ProgramState
 from earnest.state.state import State
 from earnest.web.chart import Chart, chart_of
+from earnest.web.proofs import Proofs
+from earnest.web.wording import has_failed
 
-# Bookkeeping, which shows in the budget and the chart.
-_UNLISTED = (e.Asked, e.Replied, e.Invoked, e.Started, e.Admitted, e.Hooked)
+# These show in the budget, the chart, a call or a program.
+_UNLISTED = (e.Asked, e.Replied, e.Invoked, e.Started, e.Admitted, e.Hooked, e.ProgramEnded)
 
 
 @dataclass
@@ -28,6 +30,24 @@ class CallEntry:
     below: list["Entry"] = field(default_factory=list)
     """The timeline of the sub-agent that it called."""
     type = "call"
+
+
+@dataclass
+class ProgramEntry:
+    """A program in the timeline, with its calls."""
+
+    state: ProgramState
+    elapsed: float
+    calls: list[CallEntry] = field(default_factory=list)
+    type = "program"
+
+    def lines(self) -> list[tuple[str, list[CallEntry]]]:
+        """Each line with the calls that it made. One whose line is not known goes under the last."""
+        lines: list[tuple[str, list[CallEntry]]] = [(text, []) for text in self.state.code.split("\n")]
+        for call in self.calls:
+            number = call.state.proposal.line
+            lines[number - 1 if 0 < number <= len(lines) else -1][1].append(call)
+        return lines
 
 
 @dataclass
@@ -46,16 +66,7 @@ class Version:
         return self.event.elapsed
 
 
-Entry = e.Event | CallEntry | Version
-
-
-class Origin(NamedTuple):
-    """The place on a page that a claim links to, and the text there."""
-
-    anchor: str
-    text: str = ""
-    run_id: str | None = None
-    """Set if it is in an earlier run of the conversation."""
+Entry = e.Event | CallEntry | ProgramEntry | Version
 
 
 class Story:
@@ -66,18 +77,13 @@ class Story:
         self.events = events
         self.timeline: list[Entry] = []
         self.calls: dict[str, CallEntry] = {}
+        self._programs: dict[tuple[str, str], ProgramEntry] = {}
         self._asked = [event for event in events if isinstance(event, e.Asked)]
         self.replies = {event.id: event.reply.text for event in events if isinstance(event, e.Replied)}
         self._states = {call.id: call for call in self.state.all_calls()}
         self._versions: defaultdict[tuple[str, str], list[Version]] = defaultdict(list)
-        self.cited: defaultdict[str | None, list[Claim]] = defaultdict(list)
-        """The claims of every agent's answer, by the id of their source."""
         for event in events:
             self._place(event)
-        endings = [member.ended for member in self.state.family() if member.ended]
-        for ended in endings:
-            for claim in ended.claims:
-                self.cited[claim.source].append(claim)
         self.plans, self.drafts = self._versions["", "planned"], self._versions["", "drafted"]
 
     @property
@@ -91,6 +97,10 @@ class Story:
     @cached_property
     def chart(self) -> Chart | None:
         return chart_of(self._asked)
+
+    @cached_property
+    def proofs(self) -> Proofs:
+        return Proofs(self.state)
 
     @property
     def waiting(self) -> list[CallState]:
@@ -107,8 +117,27 @@ class Story:
         return [call for call in begun if call.effect not in REPEATABLE]
 
     @property
+    def notes(self) -> list[str]:
+        return notes_of(self.state)
+
+    @property
     def failures(self) -> list[CallState]:
-        return [call for call in self._states.values() if call.fault]
+        return [call for call in self._states.values() if has_failed(call)]
+
+    @property
+    def refusals(self) -> list[CallState]:
+        """Calls that a person, a hook or one of Earnest's rules kept from running."""
+        return [call for call in self._states.values() if call.fault and not has_failed(call)]
+
+    @property
+    def hooked(self) -> list[CallState]:
+        """Calls whose arguments or result a hook changed."""
+        calls = self._states.values()
+        return [
+            call
+            for call in calls
+            if call.hooked_signature or (call.succeeded and call.outcome and call.outcome.by_hook)
+        ]
 
     @property
     def checks(self) -> list[e.Check]:
@@ -119,27 +148,6 @@ class Story:
                 return [*draft.review.checks, *filter(None, [draft.validation])]
         return []
 
-    def source(self, claim: Claim) -> Origin:
-        """Where a claim was traced to. One with no source leads to the list of sources, which says why."""
-        started, name = self.state.started, claim.source or ""
-        if name in self.calls:
-            return Origin(name, self.calls[name].state.shown)
-        program = self.state.programs.get(name)
-        if program and program.outcome:
-            return Origin(name, program.outcome.printed)
-        for turn in started.earlier:
-            earlier = {turn.run_id: Origin("answer", turn.answer, turn.run_id)}
-            earlier |= {s.id: Origin(s.id.rpartition("/")[2], s.text, turn.run_id) for s in turn.sources}
-            if name in earlier and turn.run_id.startswith(e.IMPORTED):
-                return Origin("earlier", earlier[name].text)
-            if name in earlier:
-                return earlier[name]
-        given = {"task": started.task, "instructions": self.state.all_instructions, "inputs": "", "plan": ""}
-        # An earlier task of the conversation has the same id as this one.
-        if name in given and claim.via == f"the {name}":
-            return Origin(name, given[name])
-        return Origin("sources")
-
     def _place(self, event: e.Event) -> None:
         # A validating agent has no call of its own, so its steps go under the nearest call above it.
         callers = [self.calls[name] for name in event.path.split("/") if name in self.calls]
@@ -149,9 +157,17 @@ class Story:
                 if isinstance(event, e.Thought) and event.text.strip():
                     entries.append(event)
                 for call in event.calls:
-                    if call.id not in self.calls:
-                        self.calls[call.id] = CallEntry(self._states[call.id], event.elapsed)
+                    if call.id in self.calls:
+                        continue
+                    self.calls[call.id] = CallEntry(self._states[call.id], event.elapsed)
+                    if call.program:
+                        self._programs[event.path, call.program].calls.append(self.calls[call.id])
+                    else:
                         entries.append(self.calls[call.id])
+            case e.Programmed():
+                program = ProgramEntry(self.state.at(event.path).programs[event.id], event.elapsed)
+                self._programs[event.path, event.id] = program
+                entries.append(program)
             case e.Awaiting() | e.Decided() | e.Retrying():
                 self.calls[event.call].events.append(event)
             case e.Drafted(text=text) | e.Planned(script=text):

@@ -132,6 +132,8 @@ class Tracing:
             problem=problem,
             source=claim.source if is_a_result else None,
             via=via,
+            path=claim.path if is_a_result else "",
+            locations=claim.locations if is_a_result else (),
             working=shown,
             calls=tuple(call.id for call in calls),
         )

@@ -7,7 +7,7 @@ holds is a guess, and a result that only gives a guess back is an echo.
 from collections.abc import Sequence
 from functools import lru_cache
 
-from earnest.core.claims import GIVEN, Source
+from earnest.core.claims import GIVEN, Location, Source
 from earnest.core.tool import READS, WRITES
 from earnest.provenance.mentions.figures import factor_key
 from earnest.provenance.mentions.mention import Mention
@@ -17,6 +17,7 @@ from earnest.provenance.sources.arguments import Argument, query_operands, read_
 from earnest.provenance.sources.index import Index
 from earnest.provenance.sources.reading import Reading
 from earnest.provenance.sources.records import Field, Record, label
+from earnest.provenance.sources.spans import Span, spans_of
 
 _MOST_SEARCHES = 8
 _MOST_STATED = 100
@@ -42,6 +43,10 @@ class Admitted:
         """The amounts that the latest few writes were made for."""
         self._stored_guesses = Index()
         self._tainted: set[str] = set()
+        self._read: dict[Record, tuple[list[Field], str]] = {}
+        """By a source's outermost record: all its fields, and the text that they are in."""
+        self._spans: dict[Record, dict[Field, Span]] = {}
+        self._headings: dict[str, dict[int, list[str]]] = {}
         for source in sources:
             self._admit(source)
 
@@ -52,10 +57,22 @@ class Admitted:
             return self.known.with_key(factor_key(mention.value))
         return found
 
+    def location_of(self, field: Field) -> Location:
+        source, root = field.source, field.record.root
+        if root not in self._spans:  # Most sources are never cited.
+            self._spans[root] = spans_of(*self._read[root])
+        if field not in self._spans[root]:
+            return Location(source=source.id, path=field.path, text=field.text)
+        start, end = self._spans[root][field]
+        text = source.error or source.text
+        return Location(source=source.id, path=field.path, text=text[start:end], start=start)
+
     def _admit(self, source: Source) -> None:
         if source.id == "instructions":
-            self.known.add(_read_instructions(source))
-            self.stated_by_a_person += _read_instructions(source)[:_MOST_STATED]
+            reading = _read_instructions(source)
+            self._read[reading.root] = reading.fields, source.text
+            self.known.add(reading.fields)
+            self.stated_by_a_person += reading.fields[:_MOST_STATED]
             return
         arguments = read_arguments(source.fed)
         guesses = [each for each in arguments if not self.holders(each.mention, each.text)]
@@ -65,9 +82,14 @@ class Admitted:
             self._tainted.add(source.id)
             text = ""
         searches = list(dict.fromkeys(each.value for each in guesses if each.role == "search word"))
+        with_gaps = text
         for search in searches[:_MOST_SEARCHES]:
             text = text.replace(search, " ")
-        reading = Reading(source, text)
+            with_gaps = with_gaps.replace(search, " " * len(search))  # So that offsets still hold.
+        paged = source.after[0] if source.tool == "read_result" and source.after else ""
+        reading = Reading(source, text, self._headings.get(paged))
+        self._headings[source.id] = reading.headings
+        self._read[reading.root] = reading.fields, with_gaps
 
         fields = reading.fields
         if guesses:
@@ -136,9 +158,9 @@ class Admitted:
 
 
 @lru_cache(maxsize=16)
-def _read_instructions(source: Source) -> list[Field]:
+def _read_instructions(source: Source) -> Reading:
     """An agent's instructions are long, and the same for every answer."""
-    return Reading(source, source.text).fields
+    return Reading(source, source.text)
 
 
 def _as_field(argument: Argument, record: Record) -> Field:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -29,12 +29,12 @@ class Pairs:
     values: dict[str, str]
 
 
-def blocks(text: str) -> Iterator[Table | Pairs | str]:
-    """A text as tables, blocks of pairs and lines of prose, in order."""
+def blocks(text: str, widths: Container[int] = ()) -> Iterator[Table | Pairs | str]:
+    """A text as tables, blocks of pairs and lines of prose, in order. `widths` are of known tables."""
     lines = text.splitlines()
     place = 0
     while place < len(lines):
-        rows, length = _table_at(lines, place)
+        rows, length = _table_at(lines, place, widths)
         if rows:
             yield Table(rows)
         else:
@@ -86,14 +86,15 @@ _SPLITTERS: tuple[Callable[[str], list[str]], ...] = (
 )
 
 
-def _table_at(lines: list[str], start: int) -> tuple[Grid, int]:
+def _table_at(lines: list[str], start: int, widths: Container[int]) -> tuple[Grid, int]:
     """The table that starts at a line, and how many lines it takes. It has two rows or more, of one width."""
     first = lines[start]
     if len(first) > _LONGEST_ROW or _RULE.fullmatch(first):
         return [], 0
     for split in _SPLITTERS:
         width = len(split(first))
-        if width < 2 or (split is _by_commas and not re.search(r"\D,|,\D", first)):
+        may_be_a_number = split is _by_commas and not re.search(r"\D,|,\D", first)
+        if width < 2 or (may_be_a_number and width not in widths):
             continue
         rows, end = [], start
         while end < len(lines) and lines[end].strip() and len(lines[end]) <= _LONGEST_ROW:

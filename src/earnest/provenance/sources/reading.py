@@ -1,21 +1,21 @@
 """Reading one source into records and fields. No value is lost where its layout is not understood."""
 
-import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from earnest.core.claims import Source
+from earnest.core.display import CUT
 from earnest.provenance.mentions.mention import Mention
 from earnest.provenance.mentions.scanning import DIGIT_SPACE, normalise, scan, without_escapes
 from earnest.provenance.sources import layouts
+from earnest.provenance.sources.fragments import DECODER, fragments
 from earnest.provenance.sources.records import LONGEST_LABEL, Field, Form, Label, Record, label
 from earnest.provenance.sources.scales import stated_scales
 from earnest.provenance.words import CLAUSE_BREAK, SENTENCE_BREAK
 from earnest.support.tangles import MAX_DEPTH
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 _IN_BRACKETS = re.compile(r"[$€£ ]*+\([$€£ ]*+\d[\d,. ]*+%?\) ?%?")
 _NUMBERED_NAME = re.compile(r"[a-z_]++\d{1,2}(?:_[a-z_]++)?|[a-z_]++(?:19|20)\d\d")
 """A field's name that looks like an id: `address1` and `p95_ms`, but not `A-101`."""
@@ -24,20 +24,29 @@ _LIST_ITEM = re.compile(r"^[ \t]*+(?:\d{1,3}[.)]|[-*•]) ", re.MULTILINE)
 _ENDING = re.compile(r"\b(?P<preposition>in|for|with|at|on) (?:the )?(?P<object>[\w-]++(?: [\w-]++)?)\W*$")
 _MOST_WORDS_IN_A_VALUE = 5
 _NEARBY = 80
+_PART = "…"
+"""What a path starts with if the start of its list was cut off."""
 
 
 def parse_json(text: str) -> Any:
     """Numbers stay as they were written, and what is not JSON stays as text."""
     try:
-        return _DECODER.decode(text)
+        return DECODER.decode(text)
     except (ValueError, RecursionError):
         return text
 
 
-class Reading:
-    """The records and fields of one text."""
+class _Row(dict[str, Any]):
+    """A row that was written as a list, with its table's headings as keys."""
 
-    def __init__(self, source: Source, text: str) -> None:
+
+class Reading:
+    """The records and fields of one text. A page of a larger result is given the `headings` of that."""
+
+    def __init__(self, source: Source, text: str, headings: Mapping[int, list[str]] | None = None) -> None:
+        self.headings = dict(headings or {})
+        """If the text is cut: those of its latest table of each width, for rows that have lost theirs."""
+        self._is_cut = source.tool == "read_result" or CUT in text
         self.root = Record(source)
         self.fields: list[Field] = []
         self._scales: set[float] = set()
@@ -50,9 +59,12 @@ class Reading:
                 self.root.own_labels[key] = label(value)
 
         data = parse_json(text)
-        if data is text and '"' in text:  # It may be JSON that was cut short.
-            data = without_escapes(text)
-        self._value(data, self.root.child(""), name="", path="", depth=0)
+        if data is not text or '"' not in text:
+            self._value(data, self.root.child(""), name="", path="", depth=0)
+        elif self._is_cut:
+            self._cut_json(text, self.root.child(""))
+        else:  # It may be JSON that a tool cut short.
+            self._value(without_escapes(text), self.root.child(""), name="", path="", depth=0)
         for field in self.fields:
             field.scales = field.scales or tuple(self._scales)
 
@@ -64,6 +76,17 @@ class Reading:
             yield record
 
     # JSON
+
+    def _cut_json(self, text: str, record: Record) -> None:
+        for fragment in fragments(text):
+            if isinstance(fragment, str):
+                self._text(without_escapes(fragment), record, name="", path="")
+                continue
+            if isinstance(fragment, dict) and _is_row(_headings_in(fragment)):
+                self.headings[len(_headings_in(fragment))] = list(map(str, _headings_in(fragment)))
+            self._value(fragment, record.child(_PART), name="", path=_PART, depth=0)
+        # How many happen to be shown is no count of anything.
+        self.fields = [field for field in self.fields if field.path != f"len({_PART})"]
 
     def _value(self, value: Any, record: Record, name: str, path: str, depth: int) -> None:
         """`name` is the keys that lead from the record to the value."""
@@ -86,7 +109,8 @@ class Reading:
             inner_path = f"{path}.{key}" if path else key
             key_label = label(key[:LONGEST_LABEL])
             if key_label.mentions:
-                self._add_all(key_label, record, label(name), inner_path, form="key")
+                for field in self._add_all(key_label, record, label(name), inner_path, form="key"):
+                    field.is_reread = isinstance(data, _Row)
             if holds_records or (key_label.ids and not _NUMBERED_NAME.fullmatch(key)):
                 child = record.child(inner_path)
                 child.own_labels["key"] = key_label
@@ -144,7 +168,12 @@ class Reading:
 
     def _table(self, rows: layouts.Grid, record: Record, name: str, path: str) -> None:
         above = layouts.heading_rows(rows)
-        headings = layouts.headings(rows[:above], width=max(map(len, rows)))
+        width = max(map(len, rows))
+        headings = layouts.headings(rows[:above], width)
+        if self._is_cut and above:
+            self.headings[width] = headings
+        elif self._is_cut:
+            headings = self.headings.get(width, headings)
         for cell in filter(None, (cell for row in rows[:above] for cell in row)):
             heading = label(cell) if len(cell) <= LONGEST_LABEL else Label(cell)
             self._add_all(heading, record, label(name), path, form="key")
@@ -171,7 +200,7 @@ class Reading:
             for count in {len(lines), filled, len(_LIST_ITEM.findall(text)) or filled}:
                 self._count(count, record, name, path)
         title = ""
-        for block in layouts.blocks(text):
+        for block in layouts.blocks(text, self.headings):
             if isinstance(block, layouts.Table):
                 self._table(block.rows, record, name, path)
             elif isinstance(block, layouts.Pairs):
@@ -227,13 +256,13 @@ class Reading:
             # Spaces may group one number's digits, or part several numbers.
             parted = re.sub(r"\s", ";", written)
             self.fields += [
-                Field(m, parted[m.start : m.end], record, name, path, "key") for m in scan(parted)
+                Field(m, parted[m.start : m.end], record, name, path, "key", is_reread=True)
+                for m in scan(parted)
             ]
         return field
 
-    def _add_all(self, text: Label, record: Record, name: Label, path: str, form: Form) -> None:
-        for mention in text.mentions:
-            self._add(mention, text.text, record, name, path, form)
+    def _add_all(self, text: Label, record: Record, name: Label, path: str, form: Form) -> list[Field]:
+        return [self._add(mention, text.text, record, name, path, form) for mention in text.mentions]
 
     def _count(self, count: int, record: Record, name: str, path: str) -> None:
         mention = Mention("figure", 0, 0, provides=(f"count:{count}",), integer=str(count))
@@ -252,13 +281,17 @@ def _is_row(item: Any) -> bool:
     return isinstance(item, list) and len(item) > 1 and not any(isinstance(it, dict | list) for it in item)
 
 
+def _headings_in(data: dict[str, Any]) -> Any:
+    return data.get("columns") or data.get("headers") or data.get("header")
+
+
 def _with_headings_on_rows(data: dict[str, Any]) -> dict[str, Any]:
     """`{"columns": [...], "rows": [[...]]}` is one table."""
-    headings = data.get("columns") or data.get("headers") or data.get("header")
+    headings = _headings_in(data)
     for key in ("rows", "data", "values"):
         rows = data.get(key)
         if _is_row(headings) and isinstance(rows, list) and rows and all(map(_is_row, rows)):
-            return data | {key: [dict(zip(map(str, headings or ()), row, strict=False)) for row in rows]}
+            return data | {key: [_Row(zip(map(str, headings or ()), row, strict=False)) for row in rows]}
     return data
 
 

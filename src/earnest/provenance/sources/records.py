@@ -109,6 +109,10 @@ class Record:
         self.children.append(record)
         return record
 
+    @property
+    def root(self) -> "Record":
+        return self.parent.root if self.parent else self
+
     @cached_property
     def labels(self) -> dict[str, Label]:
         """Its own labels and those of the records around it. The outermost has the call's arguments."""
@@ -148,6 +152,8 @@ class Field:
     """What the source says that its figures are in, such as 1,000 for "in thousands"."""
     unit_text: str = ""
     """What follows the figure in its cell, such as "GB"."""
+    is_reread: bool = False
+    """Its text is that of an earlier field, as a column's heading is on each row."""
 
     @property
     def source(self) -> Source:

@@ -49,6 +49,10 @@ class Binding:
             return 0
         return len(field.record.terms & self.terms) + len(field.name.terms & self._nearest)
 
+    def named_holders(self) -> list[Field]:
+        """The fields of the named records that hold the mention."""
+        return [field for field in self._of_named_records if _holds(field, self._place.mention)]
+
     def rival_of(self, holder: Field) -> Field | None:
         """The best of those that the narrowest passage names."""
         if holder.source.pure or not _is_bound(self._place.mention, holder):

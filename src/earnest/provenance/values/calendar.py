@@ -1,17 +1,20 @@
 """Dates and durations that are worked out from others."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from itertools import combinations
 
 from earnest.provenance.drafts.draft import Place
 from earnest.provenance.mentions.mention import Day, Mention
 from earnest.provenance.sources.records import Field
+from earnest.provenance.values.formulas import Worked
 from earnest.provenance.values.units import minutes_spelled_out, seconds_in, unit_after
 
-Written = tuple[Mention, str]
-"""A mention, with its text."""
+Written = tuple[Mention, str, tuple[Field, ...]]
+"""A mention, with its text and the fields that it comes from."""
+Periods = Mapping[tuple[int, str], tuple[Field, ...]]
+"""Lengths of time, each with its unit, and the fields that they come from."""
 
 _PERIOD = re.compile(
     r"(?<![a-z])(?P<business>(?:business|working)[ _])?"
@@ -43,44 +46,44 @@ def _period(mention: Mention, words: str) -> tuple[int, str] | None:
     return int(mention.integer), "business day" if unit["business"] else unit["unit"].lower()
 
 
-def shifted_date(wanted: Day, dates: Sequence[Written], periods: Sequence[tuple[int, str]]) -> str:
+def shifted_date(wanted: Day, dates: Sequence[Written], periods: Periods) -> Worked | None:
     """The working by which one of these dates and one of these periods give the wanted day, if any do."""
-    for mention, text in dates:
+    for mention, text, fields in dates:
         start = _as_date(mention.day, wanted.year)
         for length, unit in periods if start else ():
             for sign, step in (("+", 1), ("-", -1)):
                 end = _shift(start or date.min, step * length, unit)
                 if end and (end.month, end.day) == wanted[1:] and wanted.year in (0, end.year):
-                    return f"{text} {sign} {length} {unit}s"
-    return ""
+                    return Worked(f"{text} {sign} {length} {unit}s", fields + periods[length, unit])
+    return None
 
 
-def shifted_time(wanted: Mention, times: Sequence[Written], periods: Sequence[tuple[int, str]]) -> str:
+def shifted_time(wanted: Mention, times: Sequence[Written], periods: Periods) -> Worked | None:
     """The same for a time of day."""
-    for mention, text in times:
+    for mention, text, fields in times:
         for length, unit in periods:
             if mention.minute is None or unit not in _MINUTES_IN:
                 continue
             for sign, step in (("+", 1), ("-", -1)):
                 if (mention.minute + step * length * _MINUTES_IN[unit]) % _MINUTES_A_DAY == wanted.minute:
-                    return f"{text} {sign} {length} {unit}s"
-    return ""
+                    return Worked(f"{text} {sign} {length} {unit}s", fields + periods[length, unit])
+    return None
 
 
-def time_between(place: Place, moments: Sequence[Written]) -> str:
+def time_between(place: Place, moments: Sequence[Written]) -> Worked | None:
     """The working by which a duration is the time between two of these dates or times of day, if it is."""
     unit, minutes = unit_after(place), minutes_spelled_out(place)
     seconds = seconds_in("days" if unit.startswith("night") else unit)
     if not seconds:
-        return ""
-    for (first, first_text), (second, second_text) in combinations(moments, 2):
+        return None
+    for (first, first_text, first_fields), (second, second_text, second_fields) in combinations(moments, 2):
         for gap in _minutes_between(first, second):
             is_exact = (
                 gap == minutes if minutes is not None else place.mention.amounts[0].covers(gap * 60 / seconds)
             )
             if gap and is_exact:
-                return f"from {first_text} to {second_text}"
-    return ""
+                return Worked(f"from {first_text} to {second_text}", first_fields + second_fields)
+    return None
 
 
 def _minutes_between(first: Mention, second: Mention) -> Iterator[int]:

@@ -24,7 +24,8 @@ from earnest.provenance.values.formulas import (
     Operand,
     Result,
 )
-from earnest.provenance.values.operands import Group, Selection
+from earnest.provenance.values.naming import fields_within
+from earnest.provenance.values.operands import Group, Selection, operand_of
 from earnest.provenance.words import Terms, vocabulary
 from earnest.support.numbers import Amount, Unit
 
@@ -105,6 +106,25 @@ class Derivation:
         results = _first_steps(_in_order(dict.fromkeys(formulas, 1), shown, named), place.mention.unit)
         return _first_match(place.mention, results)
 
+    def over_named_fields(self, place: Place, found: Result) -> Result | None:
+        """The same arithmetic over just the fields that the sentence names, if that gives the figure too.
+
+        Other fields may come to the same, and the search stops at the first that do.
+        """
+        terms = place.sentence.terms
+        named = [
+            operand_of(field)
+            for field in fields_within(self._facts.records_with(terms)[:_MOST_COMBINED])
+            if field.is_quantity
+            and field.name.words & terms
+            and any(label.ids & terms for label in field.record.labels.values())
+        ]
+        if len(named) != len(found.operands):
+            return None
+        results = (result for formula in FORMULAS for result in formula.apply(named, place.mention.unit))
+        alike = (result for result in results if result.form == found.form)
+        return next((it for it in alike if matches(place.mention, it.value, it.scales)), None)
+
 
 def _in_order(
     delays: dict[Formula, int], shown: Sequence[Group], named: Sequence[Group]
@@ -163,7 +183,8 @@ def _apply(formula: Formula, group: Group, unit: Unit) -> Iterator[Result]:
     # Accounts write a cost in brackets, and prose then adds it as a plain amount.
     if len(group.operands) <= 3 and len({operand.value < 0 for operand in group.operands}) > 1:
         sizes = [
-            it._replace(value=abs(it.value), text=it.text.strip("(-)"), field=None) for it in group.operands
+            it._replace(value=abs(it.value), text=it.text.strip("(-)"), field=None, parts=it.fields)
+            for it in group.operands
         ]
         yield from formula.apply(sizes, unit)
 

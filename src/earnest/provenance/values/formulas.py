@@ -21,6 +21,12 @@ class Operand(NamedTuple):
     field: Field | None = None
     """The field that holds it, unless it was itself worked out."""
     scales: tuple[float, ...] = ()
+    parts: tuple[Field, ...] = ()
+    """The fields that it was worked out from."""
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return (self.field,) if self.field else self.parts
 
     @property
     def is_a_count(self) -> bool:
@@ -28,6 +34,13 @@ class Operand(NamedTuple):
             bool(self.field and self.field.mention.integer and self.field.name.words & COUNTS)
             and not self.unit
         )
+
+
+class Worked(NamedTuple):
+    """How a value comes about, and the fields that go into it."""
+
+    text: str
+    fields: tuple[Field, ...] = ()
 
 
 class Result(NamedTuple):
@@ -45,6 +58,10 @@ class Result(NamedTuple):
         return self.form.format(*(operand.text for operand in self.operands[:_MOST_SHOWN]))
 
     @property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(field for operand in self.operands for field in operand.fields)
+
+    @property
     def scales(self) -> tuple[float, ...]:
         return next((operand.scales for operand in self.operands if operand.scales), ())
 
@@ -55,9 +72,9 @@ class Result(NamedTuple):
     def as_operand(self) -> Operand:
         units = {operand.unit for operand in self.operands}
         unit: Unit = "money" if "money" in units else ""
-        return Operand(
-            self.value, f"({self.working})", "percent" if units == {"percent"} else unit, None, self.scales
-        )
+        if units == {"percent"}:
+            unit = "percent"
+        return Operand(self.value, f"({self.working})", unit, None, self.scales, self.fields)
 
 
 Operands = Sequence[Operand]

@@ -115,7 +115,8 @@ class Selection:
             if not quantity or price.name.words & COUNTS:
                 return
             text = f"{price.text} × {quantity.text}"
-            lines.append(Operand(price.value * quantity.value, text, price.mention.unit, None, price.scales))
+            total = price.value * quantity.value
+            lines.append(Operand(total, text, price.mention.unit, None, price.scales, (price, quantity)))
         if len(lines) > 1:
             yield Group(min(scores[field] for field in column), lines)
 
@@ -220,7 +221,7 @@ def _summed(fields: list[Field]) -> Operand:
         return operand_of(fields[0])
     text = added(len(fields)).format(*(field.text for field in fields))
     total = sum(field.value for field in fields)
-    return Operand(total, f"({text})", fields[0].mention.unit, None, fields[0].scales)
+    return Operand(total, f"({text})", fields[0].mention.unit, None, fields[0].scales, tuple(fields))
 
 
 def _group(fields: Sequence[Field], scores: dict[Field, float], penalty: float = 0) -> Group:

@@ -15,11 +15,12 @@ from earnest.provenance.drafts.draft import Draft, Place, Sentence
 from earnest.provenance.findings import Findings
 from earnest.provenance.mentions.operators import is_constant
 from earnest.provenance.sources.facts import Facts
+from earnest.provenance.sources.index import MOST_HOLDERS
 from earnest.provenance.sources.records import Field
 from earnest.provenance.values import calendar, counts, directions, units
 from earnest.provenance.values.binding import Binding
 from earnest.provenance.values.derivation import Derivation, matches
-from earnest.provenance.values.formulas import Operand
+from earnest.provenance.values.formulas import Operand, Worked
 from earnest.provenance.values.naming import describe
 from earnest.provenance.values.operands import Group
 from earnest.provenance.values.working import Working, workings
@@ -30,6 +31,7 @@ _SHOWN_BEFORE, _SHOWN_AFTER = 12, 6
 _MOST_HOLDERS_TESTED = 12
 _MOST_DATES = 8
 _PAGE = vocabulary("page")
+_MOST_LOCATED = 50
 _THE_REST = vocabulary("rest remaining remainder other keep kept retain left leave")
 
 
@@ -39,12 +41,14 @@ class Value:
 
     place: Place
     holder: Field | None = None
-    working: str = ""
+    working: Worked | None = None
     is_constant: bool = False
     is_misplaced: bool = False
     """A source has it, but as something else."""
     rival: Field | None = None
     """The field that its sentence names, which has another value."""
+    against: tuple[Field, ...] = ()
+    """The fields that its first problem speaks of: any rival, and then the one that has its value."""
     is_refuted: bool = False
     """A source gives it the other direction, or its own working comes to something else."""
     problem: str = ""
@@ -54,9 +58,18 @@ class Value:
     def is_sound(self) -> bool:
         return bool(self.holder or self.working)
 
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """The one that holds it, or those that it was worked out from."""
+        if self.holder:
+            return (self.holder,)
+        if self.working:
+            return tuple(dict.fromkeys(self.working.fields))[:_MOST_LOCATED]
+        return ()
+
     def as_operand(self) -> Operand:
         mention = self.place.mention
-        return Operand(mention.value, self.place.text, mention.unit, self.holder, self.scales)
+        return Operand(mention.value, self.place.text, mention.unit, self.holder, self.scales, self.fields)
 
 
 class ValueTracer:
@@ -82,7 +95,7 @@ class ValueTracer:
             if len(self._sound) == known:
                 break
         for value in self.values:
-            _report(value, findings)
+            _report(value, self._facts, findings)
 
     def _look_up(self, value: Value) -> None:
         place = value.place
@@ -90,6 +103,8 @@ class ValueTracer:
         if holders and not self._may_be_a_page(place):
             holders = [holder for holder in holders if not holder.is_page_number]
         binding = Binding(place, self._facts) if holders and not place.mention.minor else None
+        if binding and len(holders) >= MOST_HOLDERS:  # The one that is meant may have been left out.
+            holders = list(dict.fromkeys([*holders, *binding.named_holders()]))
         if binding and len(holders) > 1:
             holders.sort(key=lambda holder: -binding.fit(holder))
         for holder in holders[:_MOST_HOLDERS_TESTED]:
@@ -97,6 +112,8 @@ class ValueTracer:
             if not problem:
                 value.holder, value.scales = holder, holder.scales
                 return
+            if not value.problem:
+                value.against = (value.rival, holder) if value.rival else (holder,)
             value.problem, value.is_misplaced = value.problem or problem, True
         value.holder = next(self._quoted(place), None)
 
@@ -137,7 +154,7 @@ class ValueTracer:
         lengths = {str(length) for length in self._draft.list_lengths()}
         for value in self.values:
             if not value.is_sound and not value.is_misplaced and value.place.mention.integer in lengths:
-                value.working = "the items listed"
+                value.working = Worked("the items listed")
 
     def _derive_in(self, sentence: Sentence) -> None:
         values = [self._at[mention.start] for mention in sentence.mentions]
@@ -164,6 +181,7 @@ class ValueTracer:
         if not all(operand.is_sound or operand.is_constant for operand in operands):
             return
         scales = tuple({scale for operand in operands for scale in operand.scales})
+        fields = tuple(field for operand in operands for field in operand.fields)
         results = list(working.values())
         figures = [value for value in values if value.place.mention.is_quantity and value not in operands]
         is_explained = False
@@ -175,61 +193,63 @@ class ValueTracer:
                 is_explained = True
                 if not value.is_sound:
                     value.scales = scales
-                    self._settle(value, working.text)
+                    self._settle(value, Worked(working.text, fields))
         for value in figures if results and not is_explained else ():
             if not value.is_sound and working.is_offered_for(value.place):
                 value.problem = f"{working.text} is {results[0]:,.6g}, not {value.place.text}"
                 value.is_refuted = True
 
-    def _settle(self, value: Value, working: str) -> None:
+    def _settle(self, value: Value, working: Worked | None) -> None:
         if working:
             value.working = working
             insort(self._sound, value.place.mention.start)
             if value.place.mention.amounts:
                 self._derived[_identity(value)] = value
 
-    def _unshown_working(self, value: Value) -> str:
+    def _unshown_working(self, value: Value) -> Worked | None:
         place, mention = value.place, value.place.mention
         if mention.kind == "date":
-            return "" if value.is_misplaced else self._shifted_date(place)
+            return None if value.is_misplaced else self._shifted_date(place)
         if not mention.is_quantity:
-            return ""
+            return None
         nearby = self._nearby(place)
         if is_constant(mention, self._draft.text) and any(
             it.place.sentence is place.sentence for it in nearby
         ):
             value.is_constant = True
-            return ""
+            return None
         if _identity(value) in self._derived and not value.is_misplaced and not place.sentence.line.cells:
             return self._derived[_identity(value)].working
-        restated = next(self._restatements(place, nearby), "")
+        restated = next(self._restatements(place, nearby), None)
         if restated:
             return restated
         if units.unit_after(place) and (duration := calendar.time_between(place, self._moments(place))):
             return duration
         count = counts.counted(place, self._facts) if mention.integer else ""
-        return count or self._arithmetic(value, [each for each in nearby if each.place.mention.is_quantity])
+        if count:
+            return Worked(count)
+        return self._arithmetic(value, [each for each in nearby if each.place.mention.is_quantity])
 
-    def _restatements(self, place: Place, nearby: list[Value]) -> Iterator[str]:
+    def _restatements(self, place: Place, nearby: list[Value]) -> Iterator[Worked]:
         """The workings by which it is one sound figure put another way: in another unit, or for a year."""
         binding = Binding(place, self._facts)
         for field, working in units.conversions(place, self._facts):
             if not binding.rival_of(field):
-                yield working
+                yield Worked(working, (field,))
         for amount, step in (*units.rates(place), *units.shares(place, self._facts)):
             for field in self._facts.admitted.known.near(amount):
                 if not binding.rival_of(field):
-                    yield f"{field.text} {step}"
+                    yield Worked(f"{field.text} {step}", (field,))
             for other in nearby:
                 if other.place.mention.unit == "money" and amount.covers(other.place.mention.value):
-                    yield f"{other.place.text} {step}"
+                    yield Worked(f"{other.place.text} {step}", other.fields)
         if place.mention.unit == "percent" and place.clause.words & _THE_REST:
             said = place.mention.amounts[0]
             for field in self._facts.admitted.known.near(Amount(abs(100 - said.value), said.slack)):
                 if field.mention.unit == "percent":
-                    yield f"100% - {field.text}"
+                    yield Worked(f"100% - {field.text}", (field,))
 
-    def _arithmetic(self, value: Value, nearby: list[Value]) -> str:
+    def _arithmetic(self, value: Value, nearby: list[Value]) -> Worked | None:
         place = value.place
         shown = list(_shown_groups(place, nearby))
         if value.is_misplaced:
@@ -237,14 +257,15 @@ class ValueTracer:
         else:
             result = self._derivation.find(place, shown)
         if not result:
-            return ""
+            return None
         fields = [operand.field for operand in result.operands[:2] if operand.field]
         if result.is_gap and len(fields) == 2:
             value.problem = directions.wrong_difference(place, *fields, is_relative=result.is_relative)
             if value.problem:
-                return ""
+                return None
         value.scales = result.scales
-        return result.working
+        result = self._derivation.over_named_fields(place, result) or result
+        return Worked(result.working, result.fields)
 
     def _nearby(self, place: Place) -> list[Value]:
         at = bisect_left(self._sound, place.mention.start)
@@ -256,20 +277,29 @@ class ValueTracer:
     def _moments(self, place: Place) -> list[calendar.Written]:
         """The dates and times that stand near a mention, or else the few that are named."""
         shown = sorted(self._nearby(place), key=lambda it: abs(it.place.mention.start - place.mention.start))
-        moments = [(it.place.mention, it.place.text) for it in shown if it.place.mention.kind == "date"][:4]
-        named = [(it.mention, it.text) for it in self._named_fields(place) if it.mention.kind == "date"]
+        dates = [it for it in shown if it.place.mention.kind == "date"][:4]
+        moments = [(it.place.mention, it.place.text, it.fields) for it in dates]
+        named = [_written(it) for it in self._named_fields(place) if it.mention.kind == "date"]
         return moments + named if len(named) <= _MOST_DATES else moments
 
-    def _shifted_date(self, place: Place) -> str:
-        stated = [calendar.period_at(each.place) for each in self._nearby(place)]
+    def _shifted_date(self, place: Place) -> Worked | None:
+        stated = [(calendar.period_at(each.place), each.fields) for each in self._nearby(place)]
         fields = [*self._named_fields(place), *self._facts.admitted.stated_by_a_person]
-        held = list(dict.fromkeys(filter(None, map(calendar.period_of, fields))))
-        periods = [*filter(None, stated), *(held if len(held) <= _MOST_DATES else ())]
-        given = [(it.mention, it.text) for it in self._facts.admitted.stated_by_a_person if it.mention.day]
+        held = [(calendar.period_of(field), (field,)) for field in fields]
+        is_few = len({period for period, _ in held if period}) <= _MOST_DATES
+        periods: dict[tuple[int, str], tuple[Field, ...]] = {}
+        for period, holders in [*stated, *held] if is_few else stated:
+            if period:
+                periods.setdefault(period, holders)
+        given = [_written(it) for it in self._facts.admitted.stated_by_a_person if it.mention.day]
         moments = self._moments(place) + given[:_MOST_DATES]
         if place.mention.day:
             return calendar.shifted_date(place.mention.day, moments, periods)
         return calendar.shifted_time(place.mention, moments, periods)
+
+
+def _written(field: Field) -> calendar.Written:
+    return field.mention, field.text, (field,)
 
 
 def _speaks_of(place: Place, sent: Field) -> bool:
@@ -314,14 +344,16 @@ def _is_in_line_with(cell: Place, group: list[Value]) -> bool:
     return all(other.column == cell.column for other in others)
 
 
-def _report(value: Value, findings: Findings) -> None:
+def _report(value: Value, facts: Facts, findings: Findings) -> None:
     mention = value.place.mention
     span = mention.start, mention.end
     if mention.minor or value.is_constant:
         return
+    fields = value.fields if value.is_sound else value.against
+    locations = [facts.admitted.location_of(field) for field in fields]
     if value.holder:
-        findings.traced(mention.kind, span, value.holder.source, value.holder.path)
+        findings.traced(mention.kind, span, value.holder.source, locations[0])
     elif value.working:
-        findings.derived(mention.kind, span, value.working)
+        findings.derived(mention.kind, span, value.working.text, locations)
     else:
-        findings.untraced(mention.kind, span, value.problem)
+        findings.untraced(mention.kind, span, value.problem, locations)

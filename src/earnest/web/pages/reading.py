@@ -1,12 +1,21 @@
 """The pages that show a run."""
 
+import math
+from functools import partial
+
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from earnest.journal import summary_of
+from earnest.support.errors import UsageError
+from earnest.web import comparing
 from earnest.web.render import pretty
 from earnest.web.site import Site, version_of
 from earnest.web.story import read_story
+
+MOST_TURNS = 30
+_MOST_OFFERED = 12
+_SEARCHED = 200
 
 
 def run(site: Site, request: Request) -> Response:
@@ -26,3 +35,36 @@ def result(site: Site, request: Request) -> Response:
     if not isinstance(value, str):
         value = pretty(value)
     return PlainTextResponse(value)
+
+
+def conversation(site: Site, request: Request) -> Response:
+    """The turns of the conversation that a run belongs to: the latest, or else those that lead up to it."""
+    chosen = summary_of(site.journal, request.query_params.get("id", ""), site.scope)
+    if not chosen.conversation:
+        raise UsageError(f"Run {chosen.run_id} is not part of a conversation.")
+    latest = partial(
+        site.journal.runs, scope=site.scope, conversation=chosen.conversation, limit=MOST_TURNS + 1
+    )
+    turns = latest()
+    has_later = chosen.run_id not in [turn.run_id for turn in turns[:MOST_TURNS]]
+    if has_later:
+        turns = latest(before=math.nextafter(chosen.started, math.inf))
+    stories = [read_story(site.journal, turn.run_id, site.scope) for turn in reversed(turns[:MOST_TURNS])]
+    earlier = turns[MOST_TURNS] if turns[MOST_TURNS:] else None
+    return site.page(
+        request, "conversation", stories=stories, chosen=chosen, earlier=earlier, has_later=has_later
+    )
+
+
+def compare(site: Site, request: Request) -> Response:
+    """Two runs side by side, or the choice of the second."""
+    left = read_story(site.journal, request.query_params.get("id", ""), site.scope)
+    other = request.query_params.get("with", "")
+    if other:
+        right = read_story(site.journal, other, site.scope)
+        setups, rows = comparing.setups(left, right), comparing.steps(left, right)
+        return site.page(request, "compare", left=left, right=right, setups=setups, rows=rows)
+    latest = partial(site.journal.runs, scope=site.scope, limit=_MOST_OFFERED)
+    alike = [run for run in latest(search=left.summary.task[:_SEARCHED]) if run.task == left.summary.task]
+    offered = {run.run_id: run for run in (*alike, *latest()) if run.run_id != left.summary.run_id}
+    return site.page(request, "choose", story=left, runs=offered.values())
