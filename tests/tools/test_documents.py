@@ -144,6 +144,13 @@ def test_a_cell_keeps_its_column_under_spans(html, rows):
     assert rows_in(read_page(html).text) == rows
 
 
+def test_rows_keep_their_header_where_there_are_too_many_cells_for_markdown(lookup_in):
+    rows = "".join(f"<tr><td><p>P{n}</p>\n<td><td><p>{n}.50</p>" for n in range(7000))
+    lookup = lookup_in({"a.html": f"<p>Prices<table><tr><th>Part<th>Colour<th>Price{rows}</table>"})
+    lines = [" ".join(line.split()) for line in lookup("P6900")["passages"][0]["text"].splitlines()]
+    assert "| Part | Colour | Price" in lines and "| P6900 | | 6900.50" in lines
+
+
 def test_spans_cannot_make_a_small_page_large():
     html = "<table>" + "<tr><th colspan=1000 rowspan=0>some words" * 2000
     assert len(read_page(html).text) < 20 * len(html)

@@ -13,6 +13,8 @@ _EMPHASIS = ("b", "strong", "i", "em", "mark")
 _QUOTE_TAG = re.compile(r"<(/?)blockquote\b", re.IGNORECASE)
 _ROW_TAG = re.compile(r"<(?:/?table|tr)\b", re.IGNORECASE)
 _CELL_TAG = re.compile(r"<t[dh]\b", re.IGNORECASE)
+_CELL = re.compile(r"<t[dh]\b(?:[^<]++|<(?!/?t[dh]\b))*+", re.IGNORECASE)
+_LINE_BREAK = re.compile(r"</?(?:p|div|br|[ou]l|li|h[1-6])\b[^<>]*+>|[\r\n]", re.IGNORECASE)
 _FRONT_MATTER = re.compile(r"\A---\n(?:.+\n)+?---\n")
 
 
@@ -60,6 +62,7 @@ def _flattened(html: str) -> str:
     """
     html = _QUOTE_TAG.sub(r"<\1div", html)
     if len(_CELL_TAG.findall(html)) > MAX_TABLE_CELLS:
+        html = _CELL.sub(lambda cell: _LINE_BREAK.sub(" ", cell[0]), html)  # A row must stay one line.
         html = _ROW_TAG.sub("<br", html)
         html = _CELL_TAG.sub(" | <wbr", html)
     return html

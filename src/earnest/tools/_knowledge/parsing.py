@@ -12,7 +12,7 @@ from typing import Any
 from earnest.support.documents.content import Abandoned, Content, Unreadable
 from earnest.support.documents.reading import Reader
 
-_VERSION = 2  # Raise it when the same file would be read differently.
+_VERSION = 3  # Raise it when the same file would be read differently.
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
