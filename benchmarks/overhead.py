@@ -1,8 +1,9 @@
-"""What Earnest and its peers cost beside the model: CPU, start-up, memory, disk and traffic.
+"""What Earnest and its peers cost beside the model: CPU, start-up, memory, disk and tokens.
 
-python benchmarks/overhead.py [--only RUNTIME] [--cache FILE]
+python benchmarks/overhead.py [--only RUNTIME] [--crowd 500]
 
-It needs Linux, and about 10 minutes of CPU. A step is one model call and one tool call with a result of 1 KB.
+It needs Linux, and about 3 minutes of CPU. A step is one model call and one tool call with a result of 1 KB.
+Tokens are bytes over four. Those that a request starts with, as the one before it did, count for a tenth.
 """
 
 import argparse
@@ -14,18 +15,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
-from statistics import median
 
 import peers
-from peers.wire import NO_OPINION, Answer, Call, completion, serving
+from peers.wire import NO_OPINION, Answer, Call, completion, serving, tokens_paid_for
 
 import earnest
 
-LENGTHS = (10, 200, 2000)
-CROWD, CROWD_STEPS = 500, 2
-STARTS = 7
+SHORT, MIDDLE, LONG = 10, 200, 2000
+CROWD_STEPS = 2
 SDKS = ("openai", "anthropic")
 _TASK = re.compile(rb"report <((\d+)-[\w-]+):(\d+)>")
 
@@ -34,13 +33,14 @@ class Script:
     """A model that reads as many pages as the task says. It never parses a request."""
 
     def __init__(self):
-        self.turns, self.sent, self.first = Counter(), Counter(), {}
+        self.turns, self.requests, self.first = Counter(), defaultdict(list), {}
 
     def respond(self, path, request):
         run, pid, steps = (part.decode() for part in _TASK.search(request).groups())
         if run.endswith("-first") and run not in self.first:
             self.first[run] = _cpu_of(pid), time.monotonic()
-        self.sent[run] += len(request)
+        if int(steps) == MIDDLE:
+            self.requests[run].append(request)
         if b'"tools":' not in request:
             return completion(NO_OPINION, request)
         self.turns[run] += 1
@@ -65,7 +65,10 @@ def _work(runtime, script, job):
         sys.exit(f"The {runtime} driver failed; its traceback is above.")
     cpu, arrived = script.first[rows["start"]["run"]]
     rows["start"] |= {"first_cpu": cpu, "first_wall": arrived - began}
-    return {cell: row | {"sent": script.sent[row.get("run")]} for cell, row in rows.items()}
+    for row in rows.values():
+        requests = script.requests[row.get("run")]
+        row |= {"sent": sum(map(len, requests)), "paid": tokens_paid_for(requests)}
+    return rows
 
 
 def _jobs(runtime, configuration, options, *jobs):
@@ -78,16 +81,27 @@ def _jobs(runtime, configuration, options, *jobs):
     return cells
 
 
-def measure(case, options):
-    return _jobs(*case, options, {"lengths": options.lengths}, {"crowd": (options.crowd, CROWD_STEPS)})
-
-
-def start_ups(cases, options):
+def short_runs(cases, options):
     """The runtimes take turns, since the machine's speed drifts by more than some of them differ."""
     compileall.compile_dir(Path(earnest.__file__).parent, quiet=1)  # As installing has done for the peers.
-    rounds = [{case: _jobs(*case, options, {})["start"] for case in cases} for _ in range(STARTS)]
-    keys = ("cpu", "first_cpu", "first_wall")
-    return {case: {key: median(each[case][key] for each in rounds) for key in keys} for case in cases}
+    job = {"lengths": [SHORT]}
+    rounds = [{case: _jobs(*case, options, job) for case in cases} for _ in range(options.rounds)]
+    return {
+        case: {cell: _middle([each[case][cell] for each in rounds]) for cell in ("start", str(SHORT))}
+        for case in cases
+    }
+
+
+def _middle(rows):
+    return sorted(rows, key=lambda row: row["cpu"])[len(rows) // 2]
+
+
+def long_runs(case, options):
+    """A peer's steps only get dearer, so the longest run is Earnest's alone."""
+    jobs = [{"lengths": [MIDDLE, LONG] if case[0] == "earnest" else [MIDDLE]}]
+    if options.crowd:
+        jobs.append({"crowd": (options.crowd, CROWD_STEPS)})
+    return _jobs(*case, options, *jobs)
 
 
 def per_step(cell):
@@ -96,7 +110,7 @@ def per_step(cell):
 
 def _step_text(cell):
     if not cell:
-        return "not reached"
+        return ""
     return f"{per_step(cell):.1f}" + (f", stopped at {cell['done']:,}" if cell.get("stopped") else "")
 
 
@@ -107,54 +121,49 @@ def _crowd_text(cell, runs):
     return figures + (f", {cell['failed']} failed" if cell["failed"] else "")
 
 
-def report(results, options):
-    middle = str(options.lengths[1])
+def report(results, crowd):
     steps, rest = [], []
     for (runtime, configuration), cells in results.items():
-        name, start, run = f"{peers.TITLES[runtime]}, {configuration}", cells["start"], cells.get(middle)
+        name, start, run = f"{peers.TITLES[runtime]}, {configuration}", cells["start"], cells[str(MIDDLE)]
         steps.append(
             [
                 name,
-                *(_step_text(cells.get(str(length))) for length in options.lengths),
+                *(_step_text(cells.get(str(length))) for length in (SHORT, MIDDLE, LONG)),
                 f"{start['cpu']:.2f}",
                 f"{start['first_cpu']:.2f} ({start['first_wall']:.1f})",
             ]
         )
-        sizes = ["stopped"] * 3
-        if run and not run.get("stopped"):
+        sizes = ["stopped"] * 4
+        if not run.get("stopped"):
             sizes = [f"{run['peak'] / 1e6:.0f}", f"{run['stored'] / 1e6:.2f}", f"{run['sent'] / 1e6:.1f}"]
-        rest.append([name, *sizes, _crowd_text(cells["crowd"], options.crowd)])
-    lengths = [f"CPU ms a step, of {length:,}" for length in options.lengths]
+            sizes.append(f"{run['paid']:,.0f}")
+        rest.append([name, *sizes, *([_crowd_text(cells["crowd"], crowd)] if crowd else [])])
+    lengths = [f"CPU ms a step, of {length:,}" for length in (SHORT, MIDDLE, LONG)]
     print(peers.markdown(["", *lengths, "Import and build, CPU s", "To first request, CPU s (wall)"], steps))
-    sizes = [f"{title} MB, {middle} steps" for title in ("Peak", "Stored", "Sent")]
-    print(f"\n{peers.markdown(['', *sizes, f'{options.crowd} runs at once: CPU, peak'], rest)}\n")
+    titles = [f"In {MIDDLE} steps: peak MB", "Stored MB", "Sent MB", "Tokens paid for"]
+    if crowd:
+        titles.append(f"{crowd} runs at once: CPU, peak")
+    print(f"\n{peers.markdown(['', *titles], rest)}\n")
 
 
-def _verdict(name, ratio, most):
-    return f"{'met' if ratio <= most else 'MISSED'}: {name} is {ratio:.2f}; the target is at most {most:.2f}"
+COMPARISONS = (
+    (f"CPU a step at {SHORT} steps", lambda cells: per_step(cells[str(SHORT)]), 0.4),
+    (f"CPU a step at {MIDDLE} steps", lambda cells: per_step(cells[str(MIDDLE)]), 1 / 8),
+    ("import and build", lambda cells: cells["start"]["cpu"], 1 / 4),
+    (f"tokens paid for in {MIDDLE} steps", lambda cells: cells[str(MIDDLE)]["paid"], 1),
+)
+"""Each measure, and the most that Earnest's may be of the best peer's, in either configuration."""
 
 
-def verdicts(results, lengths):
-    """Each target, for both of Earnest's configurations. A step is compared with the peers' defaults."""
-    _, middle, long = map(str, lengths)
-    theirs = [cells for (name, kind), cells in results.items() if name != "earnest" and kind == "defaults"]
+def verdicts(results):
+    """Each target, for both of Earnest's configurations."""
+    theirs = [cells for (name, _), cells in results.items() if name != "earnest"]
     for kind, ours in ((kind, cells) for (name, kind), cells in results.items() if name == "earnest"):
-        if long not in ours or ours[long].get("stopped"):
-            yield f"MISSED: {kind}, Earnest did not reach {long} steps within the cap"
-            continue
-        step = per_step(ours[middle])
-        yield _verdict(
-            f"{kind}, CPU a step at {long} steps over that at {middle}", per_step(ours[long]) / step, 2
-        )
-        if theirs:
-            best = min(per_step(cells[middle]) for cells in theirs if middle in cells)
-            yield _verdict(
-                f"{kind}, CPU a step at {middle} steps over the fastest peer's", step / best, 1 / 3
-            )
-            best = min(cells["start"]["cpu"] for (name, _), cells in results.items() if name != "earnest")
-            yield _verdict(
-                f"{kind}, import and build over the fastest peer's", ours["start"]["cpu"] / best, 1 / 3
-            )
+        for name, figure, most in COMPARISONS if theirs else ():
+            ratio = figure(ours) / min(map(figure, theirs))
+            yield peers.verdict(f"{kind}, {name} over the best peer's", ratio, most)
+        growth = per_step(ours[str(LONG)]) / per_step(ours[str(MIDDLE)])
+        yield peers.verdict(f"{kind}, CPU a step at {LONG} steps over that at {MIDDLE}", growth, 1.3)
     command = [sys.executable, "-X", "importtime", "-m", "earnest", "--help"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = [sdk for sdk in SDKS if re.search(rf"\| +{sdk}$", log, re.MULTILINE)]
@@ -165,25 +174,17 @@ def verdicts(results, lengths):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", action="append", choices=peers.TITLES, help="a runtime; may be repeated")
-    parser.add_argument("--lengths", type=int, nargs=3, default=LENGTHS, help="steps in a run, rising")
-    parser.add_argument("--crowd", type=int, default=CROWD, help="how many runs to do at once")
-    parser.add_argument("--cap", type=float, default=30, help="CPU seconds after which a run is stopped")
-    parser.add_argument("--cache", type=Path, help="a JSON Lines file of results, to resume from")
+    parser.add_argument("--rounds", type=int, default=3, help="processes for start-up and short runs")
+    parser.add_argument("--crowd", type=int, default=0, help="also do this many runs at once")
+    parser.add_argument("--cap", type=float, default=60, help="CPU seconds after which a run is stopped")
     options = parser.parse_args()
-    sizes = [list(options.lengths), options.crowd, options.cap]
-    lines = options.cache.read_text().splitlines() if options.cache and options.cache.exists() else []
-    cached = {tuple(row["case"]): row["cells"] for row in map(json.loads, lines) if row["sizes"] == sizes}
-    results = {}
-    for case in ((name, kind) for name in options.only or peers.TITLES for kind in peers.CONFIGURATIONS):
+    cases = [(name, kind) for name in options.only or peers.TITLES for kind in peers.CONFIGURATIONS]
+    results = short_runs(cases, options)
+    for case in cases:
         print(*case, file=sys.stderr)
-        results[case] = cached.get(case) or measure(case, options)
-        if options.cache and case not in cached:
-            with options.cache.open("a") as file:
-                print(json.dumps({"case": case, "sizes": sizes, "cells": results[case]}), file=file)
-    for case, start in start_ups(results, options).items():
-        results[case]["start"] = start
-    report(results, options)
-    print(*verdicts(results, options.lengths), sep="\n")
+        results[case] = long_runs(case, options) | results[case]
+    report(results, options.crowd)
+    print(*verdicts(results), sep="\n")
 
 
 if __name__ == "__main__":

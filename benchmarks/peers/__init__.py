@@ -57,6 +57,8 @@ def python_of(name):
 def start(runtime, module, *arguments, **options):
     """Start one of this package's modules in a runtime's environment, with no key or proxy of the user's."""
     inherited = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR", "LANG") if name in os.environ}
+    if runtime == "earnest" and "PYTHONPATH" in os.environ:  # It is the copy that the caller imports.
+        inherited["PYTHONPATH"] = os.environ["PYTHONPATH"]
     command = [python_of(runtime), "-m", f"peers.{module}", runtime, *arguments]
     folder = Path(__file__).parent.parent
     return subprocess.Popen(command, cwd=folder, env=inherited | ENVIRONMENT, text=True, **options)
@@ -64,3 +66,7 @@ def start(runtime, module, *arguments, **options):
 
 def markdown(header, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def verdict(name, ratio, most):
+    return f"{'met' if ratio <= most else 'MISSED'}: {name} is {ratio:.3f}; the target is at most {most:.3g}"

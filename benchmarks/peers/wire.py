@@ -5,12 +5,14 @@ import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from os.path import commonprefix
 from typing import NamedTuple
 from uuid import uuid4
 
 from peers.driver import MODEL
 
 BYTES_PER_TOKEN = 4
+CACHED_PRICE = 0.1
 
 
 class Say(NamedTuple):
@@ -68,6 +70,20 @@ def completion(move, request):
         chunk = reply | {"object": "chat.completion.chunk", "choices": [choice | {"delta": message}]}
         return Http(f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n", kind="text/event-stream")
     return Http(json.dumps(reply | {"object": "chat.completion", "choices": [choice | {"message": message}]}))
+
+
+def tokens_paid_for(requests):
+    """The input tokens of a run's requests, where a start that is shared with the last costs a tenth."""
+    paid, before = 0, []
+    for request in map(json.loads, requests):
+        # A provider puts the tools first, wherever the JSON has them.
+        parts = [json.dumps(part, sort_keys=True) for part in (request.get("tools"), *request["messages"])]
+        same = commonprefix([before, parts])
+        shared = sum(map(len, same))
+        shared += len(commonprefix(["".join(each[len(same) : len(same) + 1]) for each in (before, parts)]))
+        paid += sum(map(len, parts)) - shared * (1 - CACHED_PRICE)
+        before = parts
+    return paid / BYTES_PER_TOKEN
 
 
 class _Handler(BaseHTTPRequestHandler):
