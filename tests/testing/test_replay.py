@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from earnest import Agent, Context, File, Journal, Limits, Memory, Plan, Refine, UsageError, tool
 from earnest.cli import main
-from earnest.core.model import Model
+from earnest.core.model import Model, Reply
 from earnest.testing import HANG, ScriptedModel, call, faulty, outage, replay
 from tests.support.agents import archive, outbox, price, verdict
 
@@ -152,6 +152,21 @@ def test_a_compacted_run_is_replayed():
     agent, _ = record(model=model, tools=[page])
     assert "compacted" in {event.type for event in agent.journal.events("r")}
     assert replay(today(tools=[page]), Journal(), "r").ok
+
+
+@pytest.mark.parametrize("thins", [True, False], ids=["today", "as release 0.1.0"])
+def test_a_long_run_is_replayed_with_the_compactions_that_it_had(thins, monkeypatch):
+    page = tool(lambda n: f"page {n} " + "word " * 150, name="page", effect="read")
+    turns = iter([Reply(text="Let me think. " * 30, calls=(call("page", n=n),)) for n in range(45)])
+
+    def reply(request):
+        return {"summary": "Pages."} if request.purpose == "summarise" else next(turns, "Read.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("earnest.run.run.Run.thins_history", thins)
+        agent = Agent(ScriptedModel(reply, repeat=True), [page], limits=Limits(steps=50, tokens=10**7))
+        assert ("summarise" in agent.run("Read.", run_id="r").usage.by_purpose) == thins
+    assert replay(agent, Journal(), "r").ok
 
 
 def test_replaying_offline_with_a_changed_prompt_reports_it_and_has_no_effects(tmp_path):

@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from earnest.core.context import Context
 from earnest.core.display import shown
@@ -69,6 +69,8 @@ class Run:
     """The ids of the plan's steps that this process has given new arguments."""
     programs: dict[str, ProgramPosition] = field(default_factory=dict)
     files: dict[str, File] = field(default_factory=dict)
+    thins_history: ClassVar[bool] = True
+    """Old turns are compacted to save money, and not only to fit the window."""
 
     @property
     def state(self) -> State:

@@ -71,6 +71,7 @@ class Rehearsal(Run):
     blobs: Callable[[str], bytes]
     emitted: list[Event]
     agents: dict[str, "Rehearsal"]
+    thins_history = False  # The recording says when that happened. One from release 0.1.0 never did.
 
     @property
     def time_left(self) -> float:

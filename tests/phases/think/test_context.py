@@ -80,6 +80,22 @@ def test_in_a_large_window_requests_extend_one_another_except_at_rare_compaction
     assert sum(len(text_of(request)) for request in model.requests) < 20_000_000
 
 
+def test_a_long_run_that_fits_keeps_its_last_results_and_can_read_the_others_again():
+    model = ScriptedModel(*(call("page", n=n) for n in range(45)), call("read_result", handle="@c2"), "Read.")
+    assert Agent(model, [page], limits=ROOMY).run(TASK).ok
+    pages = [re.findall(r"Page (\d+)\. ", text_of(request)) for request in model.requests]
+    assert pages[38] == [str(n) for n in range(38)]
+    assert pages[39] == [str(n) for n in range(29, 39)]
+    assert pages[-1][-1] == "1"
+    assert_well_formed(model.requests)
+
+
+def test_a_long_run_of_short_results_keeps_them_all():
+    square = tool(lambda n: n * n, name="square", effect="read")
+    agent = Agent(ScriptedModel(*(call("square", n=n) for n in range(100)), "Done."), [square], limits=ROOMY)
+    assert not events_of(events.Compacted, agent, agent.run(TASK))
+
+
 @pytest.mark.parametrize("states_window", [True, False])
 @pytest.mark.parametrize("context", [None, 128_000])
 def test_the_window_is_learned_from_an_overflow(context, states_window):

@@ -12,7 +12,7 @@ from earnest.core.result import Reason
 from earnest.phases.think.protocols import ToolProtocol, protocol_for
 from earnest.phases.think.reminders import reminder
 from earnest.phases.think.transcript import Transcript, joined
-from earnest.phases.think.window import compact, compaction
+from earnest.phases.think.window import compact, compaction, thinning
 from earnest.run.run import Run
 from earnest.state.outcome import over_limit, stopped
 from earnest.support.tokens import estimate
@@ -48,6 +48,8 @@ async def think(run: Run) -> None:
         "history": opening.tokens - estimate(state.remembered),
     }
     compacted = compaction(state, transcript, turns, room=input_room(run, model) - sum(window.values()))
+    if not compacted and run.thins_history:
+        compacted = thinning(state, turns)
     if compacted:
         return await compact(run, compacted)
     window["results"] = sum(turn.result_tokens for turn in turns)

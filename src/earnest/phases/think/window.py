@@ -22,6 +22,12 @@ _MASKED_SHARE = 0.15
 _CUT_SHARE = 0.7
 """A newest turn that is too large by itself is cut to this much."""
 _SHORTEST_CUT = 200
+_THINNED_EVERY = 30
+"""Turns. Each thinning costs a provider's cache, and each turn between two carries the old results again."""
+_WORTH_THINNING = 40_000
+"""Characters. A history that is shorter stays whole, however many turns it has."""
+_KEPT_BY_THINNING = 10
+"""So many turns keep their results, and as many before those are masked."""
 _PROSE_WORTH_SUMMARISING = 4000
 _LISTED = 10
 _SUMMARISE = (
@@ -66,6 +72,20 @@ def compaction(state: State, transcript: Transcript, turns: list[Rendered], room
     return Compacted(
         dropped=dropped, masked=masked, tally=_tally(state, dropped), summary=before.summary, result_chars=cut
     )
+
+
+def thinning(state: State, turns: list[Rendered]) -> Compacted | None:
+    """A compaction of a long run that still fits, as its old results are paid for in every request."""
+    history = state.history
+    count = len(history.turns)
+    if count - max(history.compacted_turns, _KEPT_BY_THINNING) < _THINNED_EVERY:
+        return None
+    if sum(turn.characters for turn in turns) < _WORTH_THINNING:
+        return None
+    masked = count - _KEPT_BY_THINNING
+    dropped = masked - _KEPT_BY_THINNING
+    summary = history.compacted.summary
+    return Compacted(dropped=dropped, masked=masked, tally=_tally(state, dropped), summary=summary)
 
 
 def _first_that_fits(turns: range, share: float, share_of: Callable[[int], float]) -> int:
