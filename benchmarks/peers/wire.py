@@ -5,7 +5,8 @@ import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -78,12 +79,19 @@ def tokens_paid_for(requests):
     for request in map(json.loads, requests):
         # A provider puts the tools first, wherever the JSON has them.
         parts = [json.dumps(part, sort_keys=True) for part in (request.get("tools"), *request["messages"])]
-        same = commonprefix([before, parts])
-        shared = sum(map(len, same))
-        shared += len(commonprefix(["".join(each[len(same) : len(same) + 1]) for each in (before, parts)]))
-        paid += sum(map(len, parts)) - shared * (1 - CACHED_PRICE)
+        paid += sum(map(len, parts)) - _shared_start(before, parts) * (1 - CACHED_PRICE)
         before = parts
     return paid / BYTES_PER_TOKEN
+
+
+def _shared_start(before, parts):
+    """How many characters two lists of texts start with alike."""
+    shared = 0
+    for old, new in zip(before, parts, strict=False):
+        if old != new:
+            return shared + sum(takewhile(bool, map(eq, old, new)))
+        shared += len(new)
+    return shared
 
 
 class _Handler(BaseHTTPRequestHandler):

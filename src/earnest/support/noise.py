@@ -10,10 +10,12 @@ _MEASURES = {"elapsed", "duration", "took", "latency", "timestamp"}
 _UNITS = {"s", "sec", "secs", "seconds", "millis", "milliseconds", "us", "ns", "time", "utc"}
 _MOMENTS = {"at", "time", "ts", "date", "now", "created", "updated", "modified", "epoch", "unix", "clock"}
 _UNIX_TIME = r"1[6-9]\d{8}(?:\d{3}){0,3}(?:\.\d+)?(?!\d)"
+_ANY_UNIX_TIME = re.compile(_UNIX_TIME)
 _MOMENT = re.compile(rf"{_UNIX_TIME}|\d{{4}}-\d\d-\d\d")
+# Each starts with a digit, and only then looks behind it: `re` seeks a first character many times faster.
 _TIMES = re.compile(
-    r"(?<![\d.])\d\d?:\d\d:\d\d(?:[.,]\d+)?"
-    r"|(?<![\w.])\d{1,9}(?:\.\d{1,17})? ?(?:[nµum]?s|secs?|seconds?|milliseconds?)\b"
+    r"\d(?:(?<![\d.]\d)\d?:\d\d:\d\d(?:[.,]\d+)?"
+    r"|(?<![\w.]\d)\d{0,8}(?:\.\d{1,17})? ?(?:[nµum]?s|secs?|seconds?|milliseconds?)\b)"
 )
 _FIELD_OR_UNIX_TIME = re.compile(rf"{_FIELD.pattern}|(?<![\w.#-]){_UNIX_TIME}")
 _TEMPORARY = re.compile(
@@ -25,8 +27,10 @@ _TEMPORARY = re.compile(
 
 def without_noise(text: str) -> str:
     """A result without the parts that change even when nothing has."""
-    text = _TEMPORARY.sub("", text)
-    text = _FIELD_OR_UNIX_TIME.sub(_without_its_time, text)
+    if "/" in text or "\\" in text or "0x" in text:  # The conditions only save time.
+        text = _TEMPORARY.sub("", text)
+    if ":" in text or "=" in text or _ANY_UNIX_TIME.search(text):
+        text = _FIELD_OR_UNIX_TIME.sub(_without_its_time, text)
     return _TIMES.sub("", text)
 
 
