@@ -3,8 +3,8 @@
     python benchmarks/stores.py [POSTGRES_URL]
 
 It uses a temporary SQLite file, or the empty Postgres database that is named. The model is scripted.
-A stall is how late a 1 ms timer fires on the loop that does the runs. With many runs at once that is mostly
-their own CPU time, so the stall is also measured with one run while another connection holds its row for 2 s.
+A stall is how late a 1 ms timer fires on the loop that does the runs. It is measured while another connection
+holds a run's row for 2 s. crowd.py has many runs at once.
 """
 
 import asyncio
@@ -97,7 +97,6 @@ async def stalls(name: str, runs: list[Awaitable[Any]]) -> None:
 async def loop_stalls(where: str) -> None:
     agent = reader(where, 3)
     await agent.arun("Warm up.")
-    await stalls("500 runs of 3 calls at once", [agent.arun("Read.") for _ in range(500)])
     with subprocess.Popen([sys.executable, "-c", LOCK_FOR_TWO_SECONDS, where]):
         await stalls("one run, with the store locked for 2 s", [reader(where, 30, 0.1).arun("Read.")])
 

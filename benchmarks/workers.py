@@ -1,4 +1,4 @@
-"""Throughput on three workers, and how long a run waits to be woken or taken over.
+"""Throughput on one worker and on two, and how long a run waits to be woken or taken over.
 
     python benchmarks/workers.py POSTGRES_URL TEMPORAL_ADDRESS
 
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -72,10 +73,30 @@ async def takeover(queue: Queue, blow: signal.Signals) -> float:
         return resumed_at(queue, job.run_id) - os.path.getmtime(f"{folder}/mark")
 
 
-async def measure(queue: Queue) -> None:
-    await throughput(queue, 30)
-    seconds = await throughput(queue, RUNS)
-    print(f"{RUNS} runs of {STEPS} calls on 3 workers: {seconds:.1f} s, {RUNS / seconds:.1f} runs a second")
+def cpu_of(workers: list[subprocess.Popen[bytes]]) -> float:
+    stats = [Path(f"/proc/{worker.pid}/stat").read_text().rpartition(")")[2].split() for worker in workers]
+    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
+
+
+async def warm_up(queue: Queue) -> None:
+    """Long enough for a worker that has just started to load, and to have done some runs."""
+    until = time.monotonic() + 10
+    while time.monotonic() < until:
+        await throughput(queue, 30)
+
+
+async def measure(queue: Queue, start: Callable[[], None], workers: list[subprocess.Popen[bytes]]) -> None:
+    for count in (1, 2):
+        start()
+        await warm_up(queue)
+        before = cpu_of(workers)
+        seconds = await throughput(queue, RUNS)
+        print(
+            f"{RUNS} runs of {STEPS} calls on {count} of the workers: {RUNS / seconds:.1f} runs a second, "
+            f"and {1000 * (cpu_of(workers) - before) / RUNS:.0f} ms of a worker's CPU each"
+        )
+    start()  # Two are about to be struck.
+    await warm_up(queue)
     waits = await asyncio.gather(*(wake(queue) for _ in range(10)))
     print(f"from a decision to its resume: median {statistics.median(waits):.2f} s, worst {max(waits):.2f} s")
     for blow in (signal.SIGKILL, signal.SIGSTOP):
@@ -89,9 +110,13 @@ if __name__ == "__main__":
     name = f"benchmark-{secrets.token_hex(4)}"
     earnest = [sys.executable, "-c", "from earnest.cli import main; main()"]
     command = [*earnest, "worker", "--agent", f"{__file__}:agent", "--queue", name]
-    workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(3)]
+    workers: list[subprocess.Popen[bytes]] = []
+
+    def start() -> None:
+        workers.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+
     try:
-        asyncio.run(asyncio.wait_for(measure(Queue(name)), 300))
+        asyncio.run(asyncio.wait_for(measure(Queue(name), start, workers), 600))
     finally:
         for worker in workers:
             worker.kill()

@@ -62,11 +62,20 @@ class RunSummary(Record):
     labels: dict[str, Any] = {}
 
 
+class Append(NamedTuple):
+    """The arguments of one `Store.append`."""
+
+    lease: Lease
+    rows: Sequence[Row]
+    blobs: Mapping[str, bytes]
+    summary: RunSummary
+
+
 class Store(Protocol):
     """Where journals are kept.
 
     Every method blocks, is safe from any thread, and raises `StoreError` when the database fails.
-    `renew`, `append` and `delete` raise `Fenced` if the lease's epoch is not the newest.
+    Renewing, appending and deleting raise `Fenced` if a lease's epoch is not the newest.
     """
 
     executor: Executor
@@ -75,11 +84,20 @@ class Store(Protocol):
     def claim(self, key: RunKey) -> Lease | None:
         """Become a run's one writer, whether or not it exists yet. None while another writer is alive."""
 
+    def claim_new(self, keys: Sequence[RunKey]) -> list[Lease | None]:
+        """Make and claim many runs in one commit. None for each that exists already."""
+
     def renew(self, lease: Lease) -> bool:
         """Hold the run for `LEASE_SECONDS` more, and say whether a cancel was requested."""
 
+    def renew_all(self, leases: Sequence[Lease]) -> list[bool]:
+        """As `renew`, for many runs in one trip."""
+
     def release(self, lease: Lease) -> None:
         """Let go, and forget any cancel request. A run with no events leaves no trace."""
+
+    def release_all(self, leases: Sequence[Lease]) -> None:
+        """As `release`, for many runs in one commit."""
 
     def append(
         self,
@@ -91,6 +109,9 @@ class Store(Protocol):
         sync: bool,
     ) -> None:
         """Add all of this or none, and renew the lease. With `sync` it survives a power cut."""
+
+    def append_all(self, appends: Sequence[Append], *, sync: bool) -> None:
+        """Many appends in one commit. If it fails, making each again with `append` stores it once."""
 
     def events(self, key: RunKey, after: int = 0) -> list[str]:
         """The bodies of the events whose `seq`, which counts from 1, is above `after`."""

@@ -13,10 +13,11 @@ import pydantic_core
 
 from earnest.core.events import Decided, Ended, Event, Invoked, Noted, Undoing, Undone, stored_events
 from earnest.core.redaction import Redactor
-from earnest.core.store import Fenced, Lease, Row, RunKey, RunSummary, Store, StoreError
+from earnest.core.store import Append, Fenced, Lease, Row, RunKey, Store, StoreError
 from earnest.core.tool import READS
 from earnest.run.clock import Clock
 from earnest.run.hiding import hidden_event
+from earnest.run.trips import SharedTrip
 from earnest.run.watchers import Watchers
 from earnest.state.outcome import summary_of
 from earnest.state.state import State
@@ -31,10 +32,9 @@ observers: list[Callable[[RunKey, State, Event], None]] = []
 class _Batch(NamedTuple):
     """What one commit stores."""
 
+    writer: "Writer"
     events: list[Event]
-    rows: list[Row]
-    blobs: dict[str, bytes]
-    summary: RunSummary
+    append: Append
 
 
 def read_events(store: Store, key: RunKey, after: int = 0) -> list[Event]:
@@ -157,35 +157,49 @@ class Writer:
     def commit_blocking(self) -> None:
         """Store every event, for a caller that has no event loop."""
         if self._unwritten:
-            self._append(self._take_batch())
+            self._append(self.store, [self._take_batch()])
+
+    async def renew(self) -> bool:
+        """Hold the run for longer, and say whether a cancel was requested."""
+        return await _renewals.join(self.store, self.lease)
 
     def _send(self) -> None:
         if self._unwritten:
             batch = self._take_batch()
-            self._last_sent = hand_over(self.store, partial(self._try_to_append, batch))
+            self._last_sent = _commits.join(self.store, batch)
             self._last_sent.add_done_callback(partial(self._announce, batch.events))
 
     def _take_batch(self) -> _Batch:
         events = [event for event, _ in self._unwritten]
         rows = [row for _, row in self._unwritten]
-        batch = _Batch(events, rows, self._blobs, summary_of(self.lease.key, self.state, events[-1].at))
+        summary = summary_of(self.lease.key, self.state, events[-1].at)
+        batch = _Batch(self, events, Append(self.lease, rows, self._blobs, summary))
         self._unwritten = []
         self._blobs = {}
         return batch
 
-    def _try_to_append(self, batch: _Batch) -> bool:
-        """Runs on the store's thread, which keeps commits in order."""
-        if not self._failure:
-            try:
-                self._append(batch)
-            except Exception as error:
-                self._failure = error
-        return not self._failure
+    @staticmethod
+    def try_to_append(store: Store, batches: list[_Batch]) -> list[bool]:
+        """Whether each batch was stored. It runs on the store's thread, which keeps commits in order."""
+        sound = [batch for batch in batches if not batch.writer._failure]
+        try:
+            if sound:
+                Writer._append(store, sound)
+        except Exception as error:
+            if len(batches) > 1:
+                raise  # Each is tried again by itself.
+            batches[0].writer._failure = error
+        return [not batch.writer._failure for batch in batches]
 
-    def _append(self, batch: _Batch) -> None:
-        sync = any(map(_must_outlast_a_power_cut, batch.events))
-        self.store.append(self.lease, batch.rows, batch.blobs, batch.summary, sync=sync)
-        self._stored_seq = batch.rows[-1].seq
+    @staticmethod
+    def _append(store: Store, batches: list[_Batch]) -> None:
+        sync = any(_must_outlast_a_power_cut(event) for batch in batches for event in batch.events)
+        if len(batches) == 1:
+            store.append(*batches[0].append, sync=sync)
+        else:
+            store.append_all([batch.append for batch in batches], sync=sync)
+        for batch in batches:
+            batch.writer._stored_seq = batch.events[-1].seq
 
     def _announce(self, events: list[Event], was_stored: asyncio.Future[bool]) -> None:
         if not was_stored.result():
@@ -200,6 +214,10 @@ class Writer:
                     logging.getLogger("earnest").exception("An observer of events failed.")
             self.watchers.see(event)
             self.on_event(event)
+
+
+_commits = SharedTrip(Writer.try_to_append)
+_renewals: SharedTrip[Lease, bool] = SharedTrip(lambda store, leases: store.renew_all(leases))
 
 
 def _must_outlast_a_power_cut(event: Event) -> bool:

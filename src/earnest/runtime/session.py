@@ -16,6 +16,7 @@ from earnest.phases.remember.learning import learn
 from earnest.phases.review.checks import typed
 from earnest.run.run import Control, Run
 from earnest.run.settings import Settings
+from earnest.run.trips import SharedTrip
 from earnest.run.writer import Writer, hand_over, off_loop, read_events
 from earnest.runtime import opening
 from earnest.runtime.opening import Job, MakeDeps
@@ -99,8 +100,7 @@ class Session:
             self._result = self._result_of(state, failed(state, error, Redactor(self.key.run_id)))
         finally:
             supervisor.stop()
-            # This queues behind a claim or a commit that hangs, and follows it even if nobody waits.
-            released = hand_over(self.store, self._release)
+            released = self._let_go()
             await asyncio.wait([released], timeout=max(supervisor.grace_left, GRACE_SECONDS))
         if self._writer:
             await self._writer.watchers.finish()
@@ -114,6 +114,8 @@ class Session:
             asking = await self._claim_the_run_that_asks()
             if asking:
                 return await self._work(asking, supervisor)
+        if self.job.task is not None and await _first_claims.join(self.store, self):
+            return await self._work(None, supervisor)
         has_waited = False
         while not await off_loop(self.store, self._claim):
             must_stop = self.control.cancels or supervisor.time_left <= 0
@@ -151,6 +153,22 @@ class Session:
     def _claim(self) -> Lease | None:
         self._lease = self.store.claim(self.key)
         return self._lease
+
+    @staticmethod
+    def claim_if_new(store: Store, sessions: list["Session"]) -> list[Lease | None]:
+        """Claim each session's run if it does not exist yet, and so has no events to load."""
+        leases = store.claim_new([session.key for session in sessions])
+        for session, lease in zip(sessions, leases, strict=True):
+            session._lease = lease
+        return leases
+
+    def _let_go(self) -> asyncio.Future[bool]:
+        """Release the run, even if nobody waits for that."""
+        if self._writer and self._writer.is_stored:
+            released = _releases.join(self.store, self._writer.lease)
+            released.add_done_callback(discard_outcome)
+            return released
+        return hand_over(self.store, self._release)  # It must not overtake a claim or a commit that hangs.
 
     def _release(self) -> bool:
         if self._lease:
@@ -252,6 +270,15 @@ class Session:
                     "use the type that it was run with, or a new run_id."
                 ) from error
         return result_of(self.key.run_id, state, ended, output)
+
+
+def _release_all(store: Store, leases: list[Lease]) -> list[bool]:
+    store.release_all(leases)
+    return [True] * len(leases)
+
+
+_first_claims = SharedTrip(Session.claim_if_new)
+_releases = SharedTrip(_release_all)
 
 
 def _shielded() -> AbstractContextManager[object]:

@@ -9,7 +9,7 @@ from typing import Any
 from earnest.core.store import LEASE_SECONDS
 from earnest.run.clock import Clock
 from earnest.run.run import Control
-from earnest.run.writer import Writer, off_loop
+from earnest.run.writer import Writer
 from earnest.support.calling import discard_outcome
 
 HEARTBEAT_SECONDS = LEASE_SECONDS / 10
@@ -101,7 +101,7 @@ class Supervisor:
         """Renew the lease for ever, and pass on a cancel from another process."""
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
-            is_cancelled = await off_loop(writer.store, writer.store.renew, writer.lease)
+            is_cancelled = await writer.renew()
             if is_cancelled and not self._control.cancels:
                 self._control.cancel()
 

@@ -2,7 +2,7 @@
 
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from earnest.core.budget import Amount, Balance, Reservation
 from earnest.core.once import OnceRecord
-from earnest.core.store import LEASE_SECONDS, Fenced, Lease, Row, RunKey, RunSummary, StoreError
+from earnest.core.store import LEASE_SECONDS, Append, Fenced, Lease, Row, RunKey, RunSummary, StoreError
 from earnest.stores import budgets, once, processes
 from earnest.stores.database import ConnectionLost, Database
 from earnest.stores.search import like_pattern, searchable
@@ -19,6 +19,7 @@ from earnest.stores.thread import StoreThread
 
 # An epoch is a run's row id and then its count of claims. Row ids are never reused, so nor are epochs.
 _MAX_CLAIMS = 2**24
+_EPOCH = f"id * {_MAX_CLAIMS} + claims"
 # Conditions on a run's row: that a lease still holds it, and that it has a key.
 _HELD = "id = ? AND claims = ? AND holder <> ''"
 _NAMED = "scope = ? AND run_id = ?"
@@ -79,27 +80,55 @@ class SqlStore:
             return None
         return Lease(key, run * _MAX_CLAIMS + claims + 1)
 
-    @_safe_to_repeat
-    def renew(self, lease: Lease) -> bool:
-        found = self.database.execute(
-            f"SELECT cancel, expires - {self.database.now} FROM earnest_runs WHERE {_HELD}",
-            *_run_and_claims(lease),
-        )
-        cancel, seconds_left = False, 0
-        if found.rows:
-            cancel, seconds_left = found.rows[0]
-        # A busy run's appends keep its lease fresh, and looking is much cheaper than a commit.
-        if seconds_left < LEASE_SECONDS * 0.8:
-            with self.transaction():
-                self._hold(lease)
-        return bool(cancel)
+    def claim_new(self, keys: Sequence[RunKey]) -> list[Lease | None]:
+        return self._claim_new({processes.new_holder(): key for key in keys})
 
     @_safe_to_repeat
-    def release(self, lease: Lease) -> None:
-        held = _run_and_claims(lease)
+    def _claim_new(self, keys: Mapping[str, RunKey]) -> list[Lease | None]:
+        """`keys` has each by its claimant. They are sorted, so that two processes lock them in one order."""
+        given, values = _table(sorted((*key, claimant) for claimant, key in keys.items()))
         with self.transaction() as db:
-            db.execute(f"DELETE FROM earnest_runs WHERE {_HELD} AND summary IS NULL", *held)
-            db.execute(f"UPDATE earnest_runs SET holder = '', expires = 0, cancel = 0 WHERE {_HELD}", *held)
+            db.execute(
+                "INSERT INTO earnest_runs (scope, run_id, holder, claims, expires) "
+                f"SELECT *, 1, {self.database.now} + {LEASE_SECONDS} FROM {given} "
+                "WHERE 1 = 1 ON CONFLICT DO NOTHING",  # With no WHERE, SQLite takes this ON for a join's.
+                *values,
+            )
+            won = db.execute(
+                f"SELECT holder, {_EPOCH} FROM {given} CROSS JOIN earnest_runs "
+                "WHERE scope = column1 AND run_id = column2 AND holder = column3",
+                *values,
+            )
+        leases = {claimant: Lease(keys[claimant], epoch) for claimant, epoch in won.rows}
+        return [leases.get(claimant) for claimant in keys]
+
+    def renew(self, lease: Lease) -> bool:
+        return self.renew_all([lease])[0]
+
+    @_safe_to_repeat
+    def renew_all(self, leases: Sequence[Lease]) -> list[bool]:
+        found = self.database.execute(
+            f"SELECT {_EPOCH}, cancel, expires - {self.database.now} FROM earnest_runs "
+            f"WHERE {_held_by(leases)}"
+        ).rows
+        cancelled = {epoch for epoch, cancel, _ in found if cancel}
+        # A busy run's appends keep its lease fresh, and looking is much cheaper than a commit.
+        fresh = {epoch for epoch, _, seconds_left in found if seconds_left >= LEASE_SECONDS * 0.8}
+        stale = {lease for lease in leases if lease.epoch not in fresh}
+        if stale:
+            with self.transaction():
+                self._hold(*stale)
+        return [lease.epoch in cancelled for lease in leases]
+
+    def release(self, lease: Lease) -> None:
+        self.release_all([lease])
+
+    @_safe_to_repeat
+    def release_all(self, leases: Sequence[Lease]) -> None:
+        held = _held_by(leases)
+        with self.transaction() as db:
+            db.execute(f"DELETE FROM earnest_runs WHERE {held} AND summary IS NULL")
+            db.execute(f"UPDATE earnest_runs SET holder = '', expires = 0, cancel = 0 WHERE {held}")
 
     @_safe_to_repeat
     def append(
@@ -122,18 +151,32 @@ class SqlStore:
             ).changed
             if not updated:
                 self._hold(lease)
-                db.execute(
-                    "UPDATE earnest_runs SET summary = ?, status = ?, reason = ?, started = ?, "
-                    "conversation = ?, searchable = ? WHERE id = ?",
-                    *(line, summary.status, summary.reason or "", summary.started, summary.conversation),
-                    *(searchable(f"{summary.run_id}\n{summary.task}"), run),
-                )
+                columns = _columns(summary)
+                assignments = ", ".join(f"{name} = ?" for name in columns)
+                db.execute(f"UPDATE earnest_runs SET {assignments} WHERE id = ?", *columns.values(), run)
             for row in rows:
                 self._insert_once(run, row)
-            for name, data in blobs.items():
-                db.execute(
-                    "INSERT INTO earnest_blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", run, name, data
-                )
+            self._insert_blobs(run, blobs)
+
+    def append_all(self, appends: Sequence[Append], *, sync: bool) -> None:
+        latest = {append.lease: _columns(append.summary) for append in appends}
+        runs, run_values = _table([(*_run_and_claims(lease), *it.values()) for lease, it in latest.items()])
+        names = enumerate(latest[appends[0].lease], start=3)
+        assignments = ", ".join(f"{name} = column{place}" for place, name in names)
+        events, event_values = _table(
+            [(_run_and_claims(append.lease)[0], *row) for append in appends for row in append.rows]
+        )
+        with self.transaction(sync=sync) as db:
+            updated = db.execute(
+                f"UPDATE earnest_runs SET {assignments}, {self._renewal} "
+                f"FROM {runs} WHERE id = column1 AND claims = column2 AND holder <> ''",
+                *run_values,
+            ).changed
+            if updated < len(latest):
+                raise _fenced(latest)
+            db.execute(f"INSERT INTO earnest_events SELECT * FROM {events}", *event_values)
+            for append in appends:
+                self._insert_blobs(_run_and_claims(append.lease)[0], append.blobs)
 
     @_safe_to_repeat
     def events(self, key: RunKey, after: int = 0) -> list[str]:
@@ -212,7 +255,8 @@ class SqlStore:
 
     def delete(self, lease: Lease) -> None:
         with self.transaction(sync=True) as db:
-            run = self._hold(lease)
+            self._hold(lease)
+            run, _ = _run_and_claims(lease)
             self._delete_contents(run)
             db.execute("DELETE FROM earnest_runs WHERE id = ?", run)
         self.database.scrub()
@@ -309,21 +353,54 @@ class SqlStore:
         if stored.rows != [(row.body,)]:
             raise self.database.failure(f"the run has another event {row.seq} already")
 
+    def _insert_blobs(self, run: int, blobs: Mapping[str, bytes]) -> None:
+        insert = "INSERT INTO earnest_blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        for name, data in blobs.items():
+            self.database.execute(insert, run, name, data)
+
     def _delete_contents(self, run: int) -> None:
         self.database.execute("DELETE FROM earnest_events WHERE run = ?", run)
         self.database.execute("DELETE FROM earnest_blobs WHERE run = ?", run)
 
-    def _hold(self, lease: Lease) -> int:
-        """Renew a lease and give its run's row id. No claim can succeed until the transaction ends."""
-        run, claims = _run_and_claims(lease)
-        renew = f"UPDATE earnest_runs SET {self._renewal} WHERE {_HELD}"
-        if not self.database.execute(renew, run, claims).changed:
-            raise Fenced(f"Run {lease.key.run_id!r} was taken over by another process, or deleted.")
-        return run
+    def _hold(self, *leases: Lease) -> None:
+        """Renew leases. No claim of their runs can succeed until the transaction ends."""
+        renew = f"UPDATE earnest_runs SET {self._renewal} WHERE {_held_by(leases)}"
+        if self.database.execute(renew).changed < len(leases):
+            raise _fenced(leases)
 
 
 def _run_and_claims(lease: Lease) -> tuple[int, int]:
     return divmod(lease.epoch, _MAX_CLAIMS)
+
+
+def _held_by(leases: Sequence[Lease]) -> str:
+    """The condition that one of these leases still holds a run's row."""
+    runs = ", ".join(f"{_run_and_claims(lease)[0]:d}" for lease in leases)
+    epochs = ", ".join(f"{lease.epoch:d}" for lease in leases)
+    return f"id IN ({runs}) AND {_EPOCH} IN ({epochs}) AND holder <> ''"
+
+
+def _fenced(leases: Iterable[Lease]) -> Fenced:
+    names = " or ".join(repr(lease.key.run_id) for lease in leases)
+    return Fenced(f"Run {names} was taken over by another process, or deleted.")
+
+
+def _table(rows: Sequence[tuple[Any, ...]]) -> tuple[str, list[Any]]:
+    """SQL for these rows, whose columns both databases call `column1` and so on, and the values for it."""
+    marks = f"({', '.join('?' * len(rows[0]))})"
+    return f"(VALUES {', '.join([marks] * len(rows))}) AS given", [value for row in rows for value in row]
+
+
+def _columns(summary: RunSummary) -> dict[str, Any]:
+    """What a run's row has of its summary, by column."""
+    return {
+        "summary": summary.model_dump_json(),
+        "status": summary.status,
+        "reason": summary.reason or "",
+        "started": summary.started,
+        "conversation": summary.conversation,
+        "searchable": searchable(f"{summary.run_id}\n{summary.task}"),
+    }
 
 
 def _stored_status(status: str | None) -> str | None:

@@ -21,7 +21,6 @@ from earnest.run.offering import search
 from earnest.run.ready import ReadyCall
 from earnest.run.run import Run
 from earnest.run.settings import AgentTool, SearchTool
-from earnest.run.writer import off_loop
 from earnest.state.state import State
 from earnest.support.calling import call as call_safely
 
@@ -33,7 +32,7 @@ async def execute(run: Run, ready: ReadyCall) -> None:
     await run.sleep(max(_wait_before(run, ready), run.state.trouble.rest_until - time.time()))
     writer, effect = run.writer, ready.tool.effect
     # The heartbeat would see a cancel from elsewhere too, but perhaps only after this effect.
-    if effect not in READS and await off_loop(writer.store, writer.store.renew, writer.lease):
+    if effect not in READS and await writer.renew():
         run.control.cancels = run.control.cancels or 1
     if run.control.cancels:
         return
