@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -48,6 +48,11 @@ class Redactor:
         """The text without its secrets: the same object if it has none."""
         self._refresh()
         return self._in_text(text)
+
+    def finds_nothing_in(self, texts: Iterable[str]) -> bool:
+        """Whether none of these texts holds a secret."""
+        self._refresh()
+        return all(self._in_text(text) == text for text in set(texts) - self._clean)
 
     def hide_in(self, data: Any, *, by_model: bool = False) -> Any:
         """Hide secrets throughout JSON data. `by_model` says that a model wrote the data."""
@@ -114,15 +119,28 @@ class Redactor:
     def _in_data(self, data: Any) -> Any:
         if isinstance(data, str):
             return self._in_text(data)
+        if isinstance(data, dict):
+            return self._in_object(data)
         if isinstance(data, (list, tuple)):
             return [self._in_data(item) for item in data]
-        if isinstance(data, dict):
-            return {self._in_data(name): self._in_field(str(name), value) for name, value in data.items()}
         return data
 
-    def _in_field(self, name: str, value: Any) -> Any:
-        if not isinstance(value, str):
-            return self._in_data(value)
+    def _in_object(self, data: dict[Any, Any]) -> dict[Any, Any]:
+        """Every field of every event passes through here, so it makes no call that it can do without."""
+        hidden = {}
+        for name, value in data.items():
+            is_clean = name in self._clean or (type(name) is str and len(name) < MIN_LENGTH)
+            hidden_name = name if is_clean else self._in_data(name)
+            if isinstance(value, str):
+                value = self._in_field(str(name), value)
+            elif isinstance(value, (dict, list, tuple)):
+                value = self._in_data(value)
+            hidden[hidden_name] = value
+        return hidden
+
+    def _in_field(self, name: str, value: str) -> str:
+        if len(value) < MIN_LENGTH:
+            return value
         value = self._in_text(value)
         if len(value) >= MIN_LENGTH and is_secret(name[-60:], value, quoted=True):
             return self._placeholder(value)

@@ -54,7 +54,10 @@ def needs_a_budget(fault: Fault, body: Json) -> bool:
 
 def budget_in(settings: Json) -> int:
     """The tokens that these settings set aside for thinking, or zero."""
-    return max(count(table(settings.get(name)).get(field)) for name, field in _BUDGET_PLACES.items())
+    named = settings.keys() & _BUDGET_PLACES
+    if not named:
+        return 0
+    return max(count(table(settings[name]).get(_BUDGET_PLACES[name])) for name in named)
 
 
 def least_cap(settings: Json) -> int:
@@ -68,6 +71,6 @@ def least_cap(settings: Json) -> int:
 def with_budget_under(cap: int, body: Json) -> Json:
     """The body with its thinking budget lowered, if that would leave no room for an answer."""
     for name, field in _BUDGET_PLACES.items():
-        if count(table(body.get(name)).get(field)) > max(LEAST_BUDGET, cap - _LEAST_ANSWER):
+        if name in body and count(table(body[name]).get(field)) > max(LEAST_BUDGET, cap - _LEAST_ANSWER):
             body = merged(body, {name: {field: max(LEAST_BUDGET, cap - _USUAL_ANSWER)}})
     return body

@@ -69,7 +69,7 @@ def same_text(one: str, other: str) -> bool:
 def count(value: Any) -> int:
     """A number of tokens, or zero if the value is none."""
     try:
-        return max(0, int(value))
+        return max(0, int(value or 0))
     except (TypeError, ValueError, OverflowError):
         return 0
 

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 from earnest.core.events import Event, Programmed, Reflected, Replied, Thought
@@ -28,10 +29,13 @@ def hidden_event(redactor: Redactor, event: Event) -> dict[str, Any]:
 
 def hidden_request(redactor: Redactor, request: Request) -> Request:
     """A request with no secrets. Parts of it, such as instructions and tools, are not from the journal."""
+    messages = request.messages
+    if not redactor.finds_nothing_in(_texts_of(messages)):  # Much quicker than going message by message.
+        messages = [_hidden_message(redactor, message) for message in messages]
     return dataclasses.replace(
         request,
         system=redactor.hide(request.system),
-        messages=[_hidden_message(redactor, message) for message in request.messages],
+        messages=messages,
         tools=[_hidden_tool(redactor, tool) for tool in request.tools],
         schema=redactor.hide_in(request.schema),
     )
@@ -65,6 +69,13 @@ def _is_sealed(block: dict[str, Any], field: str) -> bool:
     if field == "data":
         return block.get("type") in _ENCRYPTED_BLOCKS
     return field in _SIGNATURES or field in ("encrypted_content", "redactedContent")
+
+
+def _texts_of(messages: Sequence[Message]) -> list[str]:
+    texts = [message.text for message in messages]
+    texts += [call.arguments for message in messages for call in message.calls]
+    texts += [file.name for message in messages for file in message.files]
+    return texts
 
 
 def _hidden_message(redactor: Redactor, message: Message) -> Message:

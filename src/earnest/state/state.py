@@ -92,6 +92,8 @@ class State:
 
     def at(self, path: str) -> "State":
         """The agent that an event's path names."""
+        if not path:
+            return self
         state = self
         for name in path.split("/")[1:]:
             state = state.children[name]

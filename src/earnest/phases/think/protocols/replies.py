@@ -74,5 +74,7 @@ def _arguments(text: str) -> tuple[dict[str, Any], str | None]:
 
 def _is_poll(run: Run, call: Call) -> bool:
     tool = run.settings.tools.get(call.tool)
+    if not (tool and tool.polls):
+        return False
     signature = run.state.calls.signature(call.tool, call.arguments)
-    return bool(tool and tool.polls and run.state.ledger.successes[signature])
+    return bool(run.state.ledger.successes[signature])
