@@ -1,10 +1,12 @@
 """What keeps start-up and steps cheap, held by counting and never by timing."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from earnest import Agent, Journal, tool
+from earnest.provenance.sources.reading import Reading
 from earnest.testing import ScriptedModel, call
 from tests.support.crashing import python
 from tests.support.till import wait_until
@@ -90,3 +92,29 @@ def test_sync_tools_share_a_thread_which_ends_once_it_is_idle():
     Agent(ScriptedModel(*(call("page", n=n) for n in range(10)), "Done."), [page]).run("Read.")
     assert len(set(threads)) < len(threads) == 10
     wait_until(lambda: not any(thread.is_alive() for thread in threads))
+
+
+def test_one_claim_check_does_not_wait_for_another(monkeypatch):
+    is_reading, may_finish = threading.Event(), threading.Event()
+    read = Reading.__init__
+
+    def slow_to_read(reading, source, text):
+        if text == "Large: 17.":
+            is_reading.set()
+            may_finish.wait(20)
+        read(reading, source, text)
+
+    def run(result):
+        look = tool(lambda: result, name="look", effect="read")
+        return Agent(ScriptedModel(call("look"), "It is 17."), [look]).run("Look.")
+
+    monkeypatch.setattr(Reading, "__init__", slow_to_read)
+    with ThreadPoolExecutor() as pool:
+        large = pool.submit(run, "Large: 17.")
+        assert is_reading.wait(20)
+        try:
+            assert pool.submit(run, "Small: 17.").result(10).ok
+            assert not large.done()
+        finally:
+            may_finish.set()
+    assert large.result().ok

@@ -69,4 +69,5 @@ def markdown(header, rows):
 
 
 def verdict(name, ratio, most):
-    return f"{'met' if ratio <= most else 'MISSED'}: {name} is {ratio:.3f}; the target is at most {most:.3g}"
+    word = "met" if ratio <= most else "MISSED"
+    return f"{word}: {name} is {round(ratio, 3):g}; the target is at most {most:.3g}"

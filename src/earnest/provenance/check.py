@@ -1,7 +1,7 @@
 """The claim check: one draft against all that its author was shown and did."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from earnest.core.claims import Claim, Source
@@ -26,6 +26,7 @@ from earnest.provenance.wording.quotations import judge_quotations
 from earnest.provenance.wording.rankings import judge_rankings
 from earnest.provenance.wording.states import judge_states
 from earnest.provenance.wording.texts import Texts
+from earnest.support.lazy import lazy
 
 _LONGEST_PROSE = 200_000
 
@@ -107,20 +108,20 @@ class Checker:
         pages.judge(draft, findings)
         return findings.in_order(has_files=any(source.has_files for source in self._sources))
 
-    @cached_property
+    @lazy
     def _facts(self) -> Facts:
         return Facts(self._sources)
 
-    @cached_property
+    @lazy
     def _shown(self) -> Texts:
         return Texts([*self._delegated, *self._sources])
 
-    @cached_property
+    @lazy
     def _actions(self) -> Actions:
         offered = [write_tool(offer.name, offer.description, offer.effect) for offer in self._offers.values()]
         return Actions([tool for tool in offered if tool], self._made, self._facts)
 
-    @cached_property
+    @lazy
     def _made(self) -> list[Write]:
         """The calls that succeeded and may have written."""
         calls = [source for source in (*self._sources, *self._delegated) if source.tool and not source.failed]

@@ -4,7 +4,6 @@ The state is made of parts. A part owns an event by having a method named for it
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from earnest.core import events as e
 from earnest.core.display import call_text
@@ -18,6 +17,7 @@ from earnest.state.offering import Offering
 from earnest.state.programs import Programs
 from earnest.state.progress import Progress
 from earnest.state.trouble import Trouble
+from earnest.support.lazy import lazy
 from earnest.support.values import as_text
 
 OUT_OF_BUDGET = (Reason.STEPS, Reason.TOKENS, Reason.COST, Reason.BUDGET)
@@ -126,7 +126,7 @@ class State:
             return self.drafts[-1]
         return None
 
-    @cached_property
+    @lazy
     def input_texts(self) -> dict[str, str]:
         """Each input as text. One may be large, and is needed at every step."""
         return {name: as_text(value) for name, value in self.started.inputs.items()}

@@ -60,12 +60,15 @@ _IN_WORDS = re.compile(
     {_UNIT}""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
+_NUMBER_WORDS = frozenset(word.encode() for word in _WORD_VALUES | SCALES)
+_LOWER_CASE_OR_SPACE = re.sub(rb"[^a-z]", b" ", bytes(range(256)).lower())
 _HEDGE = re.compile(
     r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|above|below|than|least|[~≈约約]) ?\**$",
     re.IGNORECASE,
 )
 _MINUS = re.compile(r"(?<![\w)%-])-")
 _ENGLISH = re.compile(r"\d*\.?\d+|[1-9]\d{0,2}(,\d\d)*(,\d{3})+(\.\d+)?")
+_PLAIN_DECIMAL = re.compile(r"\d+\.\d\d?")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _LOOKALIKES = {"−": "-", "‑": "-", "٫": ".", "٬": ",", "٪": "%", "％": "%", "＄": "$", "．": ".", "￥": "¥"}
 _LOOSEST_ROUNDING, _LOOSEST_HEDGE = 0.05, 0.2
@@ -130,6 +133,8 @@ def numbers_in_digits(text: str) -> Iterator[Number]:
 
 
 def numbers_in_words(text: str) -> Iterator[Number]:
+    if _NUMBER_WORDS.isdisjoint(text.encode(errors="replace").translate(_LOWER_CASE_OR_SPACE).split()):
+        return  # Most texts have none, and this tells so many times faster than the pattern.
     for match in _IN_WORDS.finditer(text):
         words = re.split("[ -]", match["words"].lower())
         if words[0] in SCALES:  # As in "per million".
@@ -165,7 +170,8 @@ def _number(match: re.Match[str], numeral: str, power: int) -> Number:
     elif currency or parts["money"]:
         unit = "money"
 
-    is_hedged = _HEDGE.search(text, max(0, match.start() - 24), match.start()) is not None
+    start = match.start()
+    is_hedged = start > 0 and _HEDGE.search(text, max(0, start - 24), start) is not None
     digits, *european = _readings(numeral)
     amounts = [_amount(digits, power, is_hedged)]
     if european and text[match.end() : match.end() + 2].lstrip().startswith("€"):
@@ -179,7 +185,7 @@ def _number(match: re.Match[str], numeral: str, power: int) -> Number:
         *match.span(),
         tuple(amounts),
         unit,
-        is_negative=currency.endswith("-") or _follows_minus(text, match.start()),
+        is_negative=currency.endswith("-") or _follows_minus(text, start),
         is_ordinal=bool(parts.get("ordinal")),
         integer=digits if digits.isdigit() and not unit and not power else "",
     )
@@ -192,7 +198,7 @@ def _follows_minus(text: str, start: int) -> bool:
 
 def _readings(numeral: str) -> list[str]:
     """A numeral as `float` takes it. `1.234` and `1,234` each have a second, European reading."""
-    if numeral.isdigit():
+    if numeral.isdigit() or _PLAIN_DECIMAL.fullmatch(numeral):
         return [numeral]
     numeral = re.sub("['’_\u202f]", "", numeral)
     english = numeral.replace(",", "")

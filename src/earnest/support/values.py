@@ -1,6 +1,7 @@
 """Turning any Python value into JSON data, and JSON data into text."""
 
 import dataclasses
+import io
 import json
 import math
 import re
@@ -171,6 +172,14 @@ def _brief(value: Any) -> Any:
 def dumps(data: Any, *, canonical: bool = False) -> str:
     """JSON text. With `canonical`, equal data gives equal text."""
     return json.dumps(data, ensure_ascii=False, sort_keys=canonical)
+
+
+def dumps_in_pieces(data: Any) -> str:
+    """As `dumps`, but slower. That holds Python's global lock to its end, and this lets other threads run."""
+    text = io.StringIO()
+    for piece in json.JSONEncoder(ensure_ascii=False).iterencode(data):
+        text.write(piece)
+    return text.getvalue()
 
 
 def as_text(data: Any) -> str:

@@ -12,7 +12,7 @@ from earnest.run.run import Run
 from earnest.state.calls import CallState
 from earnest.support.calling import in_thread
 from earnest.support.files import File
-from earnest.support.values import as_text, is_empty, to_json
+from earnest.support.values import as_text, dumps_in_pieces, is_empty, to_json
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _is_quick_to_encode(value: Any, limit: int) -> bool:
 def _encode(run: Run, call: CallState, tool: Tool, value: Any) -> _Encoded:
     files: list[File] = []
     data = run.writer.redactor.hide_in(to_json(value, files))
-    text = as_text(data)
+    text = data if isinstance(data, str) else dumps_in_pieces(data)
     may_be_passed_on = bool(call.step or call.proposal.program) or len(text) > run.result_chars
     is_lossy = may_be_passed_on and not isinstance(value, File) and not _same(_rebuilt(tool, data), value)
     return _Encoded(data, text, files, may_be_passed_on, is_lossy)

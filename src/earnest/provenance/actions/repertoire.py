@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 
 from earnest.provenance.actions import verbs
 from earnest.provenance.actions.reports import PREPOSITION, Report
 from earnest.provenance.actions.writes import WriteTool
 from earnest.provenance.lookup import Mention, mentions_in
 from earnest.provenance.words import Terms, vocabulary, words_of
+from earnest.support.lazy import lazy
 
 _POINTS_OUTWARD = re.compile(
     r"\b(?:it|them|they|you|your|both|changes?|updates?|requests?)\b"
@@ -111,18 +111,18 @@ class Repertoire:
             return False
         return is_active or report.is_news or verb in self._requested
 
-    @cached_property
+    @lazy
     def _tool_words(self) -> Terms:
         return frozenset().union(*(tool.summary_words for tool in self._tools if tool.surely_writes))
 
-    @cached_property
+    @lazy
     def _objects(self) -> Terms:
         """What the write tools act on, by their names."""
         return frozenset().union(
             *(tool.name_words - {tool.verb} for tool in self._tools if tool.surely_writes)
         )
 
-    @cached_property
+    @lazy
     def _requested(self) -> Terms:
         """The words of the latest task, less those in the past tense."""
         return words_of(re.sub(r"\b\w+ed\b", "", self._task))

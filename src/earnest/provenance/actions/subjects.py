@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 
 from earnest.provenance.actions import verbs
 from earnest.provenance.actions.reports import Report
@@ -13,6 +12,7 @@ from earnest.provenance.sources.arguments import AMOUNT
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import label
 from earnest.provenance.words import words_of
+from earnest.support.lazy import lazy
 
 _TOKEN = re.compile(r"#?\w(?:[\w@./-]*\w)?")
 _ASIDE = re.compile(
@@ -58,7 +58,7 @@ class Subjects:
         has_a_shape = re.search(r"\d", target) and (not target.isdigit() or len(target) > 4)
         return bool(has_a_shape) and _shape(token) == _shape(target)
 
-    @cached_property
+    @lazy
     def _keys(self) -> dict[str, set[str]]:
         """For each short value, the keys under which the results hold it."""
         keys = defaultdict(set)

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from earnest.core.claims import Source
@@ -13,6 +13,7 @@ from earnest.provenance.sources.arguments import strings_in
 from earnest.provenance.sources.reading import parse_json
 from earnest.provenance.sources.records import LONGEST_LABEL, label
 from earnest.provenance.words import Terms, ordered_words, vocabulary, words_of
+from earnest.support.lazy import lazy
 
 _MEANS = vocabulary("payment method card reason idempotency token")
 """An argument named like this says how a write is made, and not what it is made to."""
@@ -38,7 +39,7 @@ class WriteTool:
         is_plural = self.name.endswith("s") and len(self.name_words) == 1
         return self.is_declared or self.is_all_purpose or (self.verb in verbs.KNOWN and not is_plural)
 
-    @cached_property
+    @lazy
     def verb(self) -> str:
         """The first verb in its name, as in `github_create_issue`, or else its name's first word."""
         words = ordered_words(self.name) or [""]
@@ -48,11 +49,11 @@ class WriteTool:
             return described[0]
         return (known or words)[0]
 
-    @cached_property
+    @lazy
     def name_words(self) -> Terms:
         return words_of(self.name)
 
-    @cached_property
+    @lazy
     def deeds(self) -> Terms:
         """The verbs that it is named for. `issue_refund` is for refunding, and `add_label` for labelling."""
         if self.verb in verbs.LIGHT:
@@ -63,11 +64,11 @@ class WriteTool:
             return frozenset([self.verb])
         return frozenset([self.verb, *ordered_words(self.description)[:1]])
 
-    @cached_property
+    @lazy
     def words(self) -> Terms:
         return self.name_words | words_of(self.description)
 
-    @cached_property
+    @lazy
     def summary_words(self) -> Terms:
         """Those of its name, and of its description's first sentence."""
         return self.name_words | words_of(self.description.partition(". ")[0])
@@ -92,12 +93,12 @@ class Write:
     tool: WriteTool
     source: Source
 
-    @cached_property
+    @lazy
     def arguments(self) -> dict[str, Any]:
         arguments = parse_json(self.source.arguments or self.source.fed)
         return arguments if isinstance(arguments, dict) else {}
 
-    @cached_property
+    @lazy
     def subject(self) -> dict[str, str]:
         """The arguments that say what it acts on: its ids, or else its first, unless that is its content."""
         short = {
@@ -111,18 +112,18 @@ class Write:
         own = {name: value for name, value in in_tool_name.items() if name in not_means}
         return own or not_means or dict(list(short.items())[:1])
 
-    @cached_property
+    @lazy
     def targets(self) -> list[str]:
         """The values that it was given to act on: its subject, and the members of its lists."""
         lists = [value for value in self.arguments.values() if isinstance(value, list)]
         return [*self.subject.values(), *(item for items in lists for item in items if isinstance(item, str))]
 
-    @cached_property
+    @lazy
     def words(self) -> Terms:
         """Those of its tool, and of its arguments' names."""
         return self.tool.words | words_of(" ".join(self.arguments))
 
-    @cached_property
+    @lazy
     def outcome_words(self) -> Terms:
         """Those of the short values that it was given and gave back, such as a status of "closed"."""
         result = parse_json(self.source.text[:_LONGEST_RESULT])
@@ -134,7 +135,7 @@ class Write:
             texts += [name for name, value in result.items() if value]
         return words_of(" ".join(texts))
 
-    @cached_property
+    @lazy
     def values(self) -> list[Mention]:
         """The figures, dates and ids that it was given and gave back."""
         texts = [text for _, text in strings_in([self.arguments, parse_json(self.source.text)])]

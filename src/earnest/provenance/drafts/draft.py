@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from earnest.provenance.code import FENCE, is_code
 from earnest.provenance.drafts import exemptions
@@ -15,6 +14,7 @@ from earnest.provenance.mentions.mention import Mention
 from earnest.provenance.mentions.scanning import blanked, normalise, scan, with_semicolons, without_escapes
 from earnest.provenance.sources.reading import parse_json
 from earnest.provenance.words import CLAUSE_BREAK, CONDITION, SENTENCE_BREAK, Terms, terms_of, words_of
+from earnest.support.lazy import lazy
 
 _PRONOUN = re.compile(r"\W*+(?:It|Its|This|That|They|Their|He|His|She|Her)\b")
 _MODAL = re.compile(r"\b(?:will|would|could|can|may|might|shall|should|must)\b|['’](?:ll|d)\b")
@@ -57,7 +57,7 @@ class Sentence(Passage):
     def is_question(self) -> bool:
         return self.text.rstrip(" \n*\"')").endswith(("?", "？"))
 
-    @cached_property
+    @lazy
     def is_hypothetical(self) -> bool:
         """It asks, offers, foretells or sets a condition."""
         return self.is_question or bool(_MODAL.search(self.text) or CONDITION.search(self.text))
@@ -72,7 +72,7 @@ class Place:
     sentence: Sentence
     draft: "Draft"
 
-    @cached_property
+    @lazy
     def scopes(self) -> list[Passage]:
         """The passages that may say what it is, the narrowest first."""
         wider = [self.sentence, *self.sentence.context]
@@ -84,7 +84,7 @@ class Place:
             return [self.draft.passage(self.clause.start, bracket.end()), *wider]
         return [self.clause, *wider]
 
-    @cached_property
+    @lazy
     def own_terms(self) -> Terms:
         """A value does not name itself."""
         return terms_of([self.mention])

@@ -46,6 +46,7 @@ _TIME = re.compile(
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
 _UNPADDED_TIME = re.compile(r"(?P<hour>2[0-3]|[01]?\d):(?P<minute>\d)")
+_HAS_TIME = re.compile(r"\d(?::\d| ?[apAP]\.?[mM])")
 _HAS_MONTH = re.compile("|".join([*MONTHS, "月"]))
 _HAS_DIGITS_WITH_MARK = re.compile(r"\d[-/.]\d")
 
@@ -118,6 +119,10 @@ def fiscal_years(text: str) -> Iterator[Mention]:
         year = _full_year(match["year"])
         keys = (f"year:{year}",)
         yield Mention("date", *match.span(), keys, keys, day=Day(int(year), 0, 0))
+
+
+def may_have_a_time(text: str) -> bool:
+    return _HAS_TIME.search(text) is not None
 
 
 def times(text: str) -> Iterator[Mention]:

@@ -18,8 +18,9 @@ _STRING_OR_COMMA = re.compile(rf"({JSON_STRING})|,")
 _COMMA_WITH_NO_SPACE = re.compile(r"[^\d\s],\S|\S,[^\d\s]")
 _NUMBER_LIST = re.compile(r"(?:\[|\w\()[-\d.,]++[\])]")
 _SPACED_DIGITS = re.compile(r"(?<![\w.,:/-])(?<!\d )[1-9]\d{0,2}(?: \d{3}){1,4}+(?! ?\d)")
+_DIGITS_AROUND_A_SPACE = re.compile(r"\d \d")
 _ESCAPE = re.compile(r"\\\\|\\u[0-9a-fA-F]{4}|\\[nrt]")
-_DOT_OR_SLASH = re.compile(r"[/\\]|\.[a-z]")
+_EXTENSION = re.compile(r"\.[a-z]")
 
 
 def normalise(text: str) -> str:
@@ -29,6 +30,8 @@ def normalise(text: str) -> str:
         return text
     if "," in text:
         text = _separate_cells(text)
+    if not _DIGITS_AROUND_A_SPACE.search(text):  # It only saves time.
+        return text
     return _SPACED_DIGITS.sub(lambda match: match[0].replace(" ", DIGIT_SPACE), text)
 
 
@@ -81,6 +84,11 @@ class _Scan:
         self.rest = text
         self.found: list[Mention] = []
 
+    @property
+    def is_done(self) -> bool:
+        """The whole text is one mention, as most cells are."""
+        return len(self.found) == 1 and self.found[0].end - self.found[0].start == len(self.rest)
+
     def take(self, mentions: Iterable[Mention | None]) -> None:
         taken = [mention for mention in mentions if mention]
         if taken:
@@ -100,16 +108,20 @@ def scan(text: str) -> list[Mention]:
         reading.take_matches(identifiers.URL, identifiers.read_url)
     if "@" in text:
         reading.take_matches(identifiers.EMAIL, identifiers.read_email)
-    if _DOT_OR_SLASH.search(text):
+    if "/" in text or "\\" in text or _EXTENSION.search(text):
         reading.take_matches(identifiers.PATH, identifiers.read_path)
     if _DIGIT.search(text):
         for pattern in dates.date_patterns(text):
             reading.take_matches(pattern, dates.read_date)
+            if reading.is_done:
+                return reading.found
         if "Y" in text:
             reading.take(dates.fiscal_years(reading.rest))
-        if ":" in text or "m" in text or "M" in text:
+        if dates.may_have_a_time(text):
             reading.take(dates.times(reading.rest))
         reading.take_matches(identifiers.ID, identifiers.read_id)
+        if reading.is_done:
+            return reading.found
         reading.take(figures_in_digits(reading.rest))
     reading.take(figures_in_words(reading.rest))
     return sorted(reading.found, key=lambda mention: mention.start)

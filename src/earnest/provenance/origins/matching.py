@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from decimal import Decimal
-from functools import cached_property
 from typing import Any, Self
+
+from earnest.support.lazy import lazy
 
 Value = str | int | float
 
@@ -67,21 +68,21 @@ class Text:
             return closed_up in self._closed_up
         return self.holds_whole(value)
 
-    @cached_property
+    @lazy
     def _lines(self) -> set[str]:
         return set(self._text.split("\n"))
 
-    @cached_property
+    @lazy
     def _numbers(self) -> set[Decimal]:
         matches = _NUMBER.finditer(self._text)
         whole = (match[0] for match in matches if _stands_alone(self._text, *match.span()))
         return {Decimal(number.replace(",", "")) for number in whole}
 
-    @cached_property
+    @lazy
     def _vocabulary(self) -> set[str]:
         return set(_words(self._text))
 
-    @cached_property
+    @lazy
     def _closed_up(self) -> str:
         return "".join(_words(self._text))
 

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from earnest.core.claims import Source
 from earnest.provenance.code import is_code
@@ -14,6 +13,7 @@ from earnest.provenance.programs.constants import Constants, is_power_of_ten
 from earnest.provenance.programs.graph import Literal, Origins
 from earnest.provenance.programs.idioms import Roles
 from earnest.provenance.queries import bounds_and_operands, is_query
+from earnest.support.lazy import lazy
 
 _FORMAT_FIELD = re.compile(r"\{[^{}]{0,40}\}|%[-+0#]?\d{0,2}(?:\.\d{1,2})?[dfseg]")
 _START_OR_END_OF_A_MONTH = re.compile(r"(\d{4})-\d\d(?:-(?:01|28|29|30|31))?")
@@ -58,11 +58,11 @@ class Literals:
             found += [Invented(text, literal.node.lineno) for text in texts]
         return list(dict.fromkeys(found))
 
-    @cached_property
+    @lazy
     def _before(self) -> Lookup:
         return Lookup(self._known)
 
-    @cached_property
+    @lazy
     def _after(self) -> Lookup:
         return Lookup([*self._known, *self._results])
 

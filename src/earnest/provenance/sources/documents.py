@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from earnest.core.claims import Source
 from earnest.provenance.mentions.mention import Mention
@@ -11,6 +10,7 @@ from earnest.provenance.mentions.scanning import normalise, scan
 from earnest.provenance.sources.reading import parse_json
 from earnest.provenance.wording.texts import plain_words
 from earnest.provenance.words import Terms, words_of
+from earnest.support.lazy import lazy
 
 # These are patterns, and not a parse, because a long result is cut short before the model sees it.
 _STRING = r'(?:[^"\\]|\\u[0-9a-fA-F]{4}|\\[^u])*+'
@@ -38,19 +38,19 @@ class Retrieved:
         page = f"page {self.page}" if self.page else ""
         return ", ".join(filter(None, [self.file, page]))
 
-    @cached_property
+    @lazy
     def words(self) -> Terms:
         return words_of(self.text)
 
-    @cached_property
+    @lazy
     def _mentions(self) -> list[Mention]:
         return scan(normalise(self.text))
 
-    @cached_property
+    @lazy
     def _sizes(self) -> list[float]:
         return [amount.value for mention in self._mentions for amount in mention.amounts]
 
-    @cached_property
+    @lazy
     def _plain(self) -> str:
         return f" {' '.join(plain_words(self.text))} "
 

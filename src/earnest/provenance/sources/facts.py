@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import takewhile
 
 from earnest.core.claims import Source
@@ -12,6 +11,7 @@ from earnest.provenance.sources.arguments import strings_in
 from earnest.provenance.sources.reading import parse_json
 from earnest.provenance.sources.records import LONGEST_LABEL, Field, Label, Record, label
 from earnest.provenance.words import Terms
+from earnest.support.lazy import lazy
 
 _LONGEST_QUESTION = 600
 _MOST_LISTS = 3
@@ -25,7 +25,7 @@ class Facts:
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = sources
 
-    @cached_property
+    @lazy
     def admitted(self) -> Admitted:
         return Admitted(self.sources)
 
@@ -33,17 +33,17 @@ class Facts:
     def records(self) -> list[Record]:
         return self.admitted.records
 
-    @cached_property
+    @lazy
     def task(self) -> str:
         """The end of the latest task, where its question is likely to be."""
         tasks = [source.text for source in self.sources if source.id == "task"]
         return "".join(tasks[-1:])[-_LONGEST_QUESTION:]
 
-    @cached_property
+    @lazy
     def question(self) -> Terms:
         return Label(self.task).terms
 
-    @cached_property
+    @lazy
     def last_written(self) -> Terms:
         """The ids that the latest write was given. "Your refund is $85" is about those."""
         writes = [source for source in self.sources if source.effect in WRITES and not source.failed]
@@ -67,7 +67,7 @@ class Facts:
         groups = (self._label_counts.get(term, [])[:_MOST_NAMESAKES] for term in sorted(terms))
         return [(name.text, count) for group in groups for name, count in group if name.words <= terms]
 
-    @cached_property
+    @lazy
     def _label_counts(self) -> dict[str, list[tuple[Label, int]]]:
         counts: Counter[tuple[Record | None, Label]] = Counter()
         for record in self.records:
@@ -79,7 +79,7 @@ class Facts:
                 by_term[min(name.words)].append((name, count))
         return dict(by_term)
 
-    @cached_property
+    @lazy
     def flags(self) -> dict[Terms, list[tuple[Record, str]]]:
         """By the words of its name, the records that have a true-or-false field, each with that name."""
         flags = defaultdict(list)
@@ -93,7 +93,7 @@ class Facts:
         lengths = [length for word in name for length in self._lengths.get(word, [])[-_MOST_LISTS:]]
         return sorted(set(lengths))
 
-    @cached_property
+    @lazy
     def _lengths(self) -> dict[str, list[int]]:
         lengths = defaultdict(list)
         for record in self.records:
@@ -111,7 +111,7 @@ class Facts:
     def column_of(self, field: Field) -> list[Field]:
         return self.columns.get(_column_key(field), [field])
 
-    @cached_property
+    @lazy
     def columns(self) -> dict[tuple[object, ...], list[Field]]:
         """The same field of records that stand side by side, in their order."""
         columns = defaultdict(list)
@@ -121,7 +121,7 @@ class Facts:
                     columns[_column_key(field)].append(field)
         return dict(columns)
 
-    @cached_property
+    @lazy
     def _columns_by_term(self) -> dict[str, list[list[Field]]]:
         by_term = defaultdict(list)
         for column in self.columns.values():
@@ -130,7 +130,7 @@ class Facts:
                 by_term[term].append(column)
         return dict(by_term)
 
-    @cached_property
+    @lazy
     def _by_term(self) -> dict[str, list[Record]]:
         by_term = defaultdict(list)
         for record in self.records:

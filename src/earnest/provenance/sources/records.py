@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Literal
 
 from earnest.core.claims import Source
@@ -10,6 +10,7 @@ from earnest.provenance.mentions.mention import Mention
 from earnest.provenance.mentions.scanning import blanked, normalise, scan
 from earnest.provenance.sources.scales import stated_scales
 from earnest.provenance.words import Terms, is_period, terms_of, words_of
+from earnest.support.lazy import lazy
 
 Form = Literal["data", "key", "prose", "count"]
 
@@ -27,16 +28,16 @@ class Label:
     def __init__(self, text: str) -> None:
         self.text = text
 
-    @cached_property
+    @lazy
     def mentions(self) -> list[Mention]:
         return scan(normalise(self.text))
 
-    @cached_property
+    @lazy
     def words(self) -> Terms:
         values = [mention for mention in self.mentions if mention.kind != "figure" or not mention.minor]
         return words_of(blanked(self.text, ((mention.start, mention.end) for mention in values)))
 
-    @cached_property
+    @lazy
     def ids(self) -> Terms:
         """Its ids, each also as its bare number, since ORD-1234 may be called "order 1234"."""
         ids = [m for m in self.mentions if m.kind in ("id", "path", "url") and not m.minor]
@@ -45,32 +46,32 @@ class Label:
             ids = [mention for mention in self.mentions if not mention.is_year]
         return terms_of(ids).union(numbers)
 
-    @cached_property
+    @lazy
     def terms(self) -> Terms:
         return self.words | self.ids | terms_of(self.mentions)
 
-    @cached_property
+    @lazy
     def period(self) -> Terms:
         """The terms that say when, such as a year."""
         return frozenset(filter(is_period, self.terms))
 
-    @cached_property
+    @lazy
     def as_period(self) -> "Label":
         """Itself, with only the terms that say when."""
         when = Label(self.text)
         when.terms, when.ids = self.period, frozenset()
         return when
 
-    @cached_property
+    @lazy
     def scales(self) -> tuple[float, ...]:
         return stated_scales(self.text)
 
-    @cached_property
+    @lazy
     def is_identifying(self) -> bool:
         """As a key, it says that its value is an id and no quantity."""
         return _IDENTIFYING_KEY.search(self.text) is not None
 
-    @cached_property
+    @lazy
     def is_one_figure(self) -> bool:
         """It is a figure and at most its unit, as "12 GB" is and "Suite 217" is not."""
         if len(self.mentions) != 1:
@@ -80,7 +81,7 @@ class Label:
             return False
         return figure.end == len(self.text) or len(self.words) <= 1
 
-    @cached_property
+    @lazy
     def is_proper_name(self) -> bool:
         return _PROPER_NAME.fullmatch(self.text) is not None
 
@@ -113,7 +114,7 @@ class Record:
     def root(self) -> "Record":
         return self.parent.root if self.parent else self
 
-    @cached_property
+    @lazy
     def labels(self) -> dict[str, Label]:
         """Its own labels and those of the records around it. The outermost has the call's arguments."""
         if not self.parent:
@@ -124,11 +125,11 @@ class Record:
         }
         return inherited | self.own_labels
 
-    @cached_property
+    @lazy
     def terms(self) -> Terms:
         return frozenset().union(*(each.terms for each in self.labels.values()))
 
-    @cached_property
+    @lazy
     def quantities(self) -> list["Field"]:
         """The fields that arithmetic can use."""
         return [each for each in self.fields if each.is_quantity]

@@ -7,7 +7,6 @@ in place of the holder. A holder stands unless it has a rival, so where nothing 
 import re
 from collections.abc import Iterator
 from enum import Enum
-from functools import cached_property
 
 from earnest.core.claims import GIVEN
 from earnest.provenance.drafts.draft import Place
@@ -16,6 +15,7 @@ from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Field, Label, Record
 from earnest.provenance.values.naming import GENERIC, fields_within, is_field_named, is_named, labels_of
 from earnest.provenance.words import NEGATION, Terms
+from earnest.support.lazy import lazy
 
 _NOT_ITS_VALUE_NOW = re.compile(
     r"\b(?:(?:to|from|by|than|of the)[ *]*$"
@@ -83,7 +83,7 @@ class Binding:
             lone = (column[0] for column in self._facts.columns_with(self._nearest) if len(column) == 1)
             yield from filter(self._is_comparable, lone)
 
-    @cached_property
+    @lazy
     def _of_named_records(self) -> list[Field]:
         records = [record for terms in self._scopes for record in self._facts.records_with(terms)]
         named = [record for record in dict.fromkeys(records) if self._has_own_name(record)]

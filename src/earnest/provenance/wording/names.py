@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 
 from earnest.provenance.drafts.draft import Draft, Sentence
 from earnest.provenance.findings import Findings
@@ -11,6 +10,7 @@ from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Label, Record
 from earnest.provenance.wording.texts import Texts, plain_words
 from earnest.provenance.words import NEGATION, ordered_words, vocabulary, words_of
+from earnest.support.lazy import lazy
 
 _COMMON = r"(?:The|This|That|It|Its|Your|Our|Their|There|Here|Not?|None|Yes|Unknown|An?)\b"
 _WORD = rf"(?!{_COMMON})[A-ZÀ-Þ][a-zß-ÿ][\w'’-]*+"
@@ -95,14 +95,14 @@ class Names:
         held = ", ".join(dict.fromkeys(label.text for _, label in (named or holders)[:3]))
         findings.untraced("name", span, f"the source has {held}, and not {name}" if held else "")
 
-    @cached_property
+    @lazy
     def _roles(self) -> frozenset[str]:
         """The words under which the results give names, as keys or in prose, and the usual ones."""
         results = (source.text for source in self._facts.sources if source.tool)
         in_prose = [role for text in results for role in _ROLE_IN_PROSE.findall(text)]
         return _PEOPLE.union(self._holders, words_of(" ".join(in_prose)))
 
-    @cached_property
+    @lazy
     def _holders(self) -> dict[str, list[tuple[Record, Label]]]:
         """By each word of a key, the records that have a proper name under it."""
         holders = defaultdict(list)

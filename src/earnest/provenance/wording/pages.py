@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from earnest.core.claims import Source
 from earnest.provenance.drafts.draft import Draft, Passage
@@ -12,6 +11,7 @@ from earnest.provenance.findings import Findings
 from earnest.provenance.sources.documents import Retrieved, document_passages, without_page_numbers
 from earnest.provenance.wording.citations import better_passage, tasks_in
 from earnest.provenance.words import SENTENCE_BREAK
+from earnest.support.lazy import lazy
 
 _NUMBER = r"\d{1,6}+(?![.,]\d{3}|\.\d|%)"
 _RANGE = rf"{_NUMBER}(?:(?:\ ?[-–]\ ?|\ to\ ){_NUMBER})?"
@@ -93,7 +93,7 @@ class PageCitations:
             (source for source, other in self._mentioned if any(map(other.has_page, first_pages))), None
         )
 
-    @cached_property
+    @lazy
     def _mentioned(self) -> list[tuple[Source, _Mark]]:
         """A document may refer to one of its pages, and a note names those that are scans."""
         texts = [(source, without_page_numbers(source.text)) for source in self._sources]

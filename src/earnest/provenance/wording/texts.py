@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cached_property
 
 from earnest.core.claims import Source
 from earnest.provenance.mentions.scanning import without_escapes
+from earnest.support.lazy import lazy
 
 
 def plain_words(text: str) -> list[str]:
@@ -41,13 +41,13 @@ class Texts:
                 return source
         return None
 
-    @cached_property
+    @lazy
     def _plain(self) -> list[tuple[Source, str]]:
         texts = [(source, source.arguments) for source in self.sent]
         texts += [(source, source.error or source.text) for source in self._sources]
         return [(source, f" {' '.join(plain_words(_unescaped(text)))} ") for source, text in texts]
 
-    @cached_property
+    @lazy
     def _latest(self) -> dict[str, Source]:
         return {word: source for source, text in self._plain for word in text.split()}
 
