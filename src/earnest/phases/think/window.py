@@ -24,7 +24,7 @@ _CUT_SHARE = 0.7
 _SHORTEST_CUT = 200
 _THINNED_EVERY = 30
 """Turns. Each thinning costs a provider's cache, and each turn between two carries the old results again."""
-_WORTH_THINNING = 40_000
+_WORTH_THINNING = 50_000
 """Characters. A history that is shorter stays whole, however many turns it has."""
 _KEPT_BY_THINNING = 10
 """So many turns keep their results, and as many before those are masked."""
