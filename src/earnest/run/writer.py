@@ -36,6 +36,10 @@ class _Batch(NamedTuple):
     events: list[Event]
     append: Append
 
+    @property
+    def needs_sync(self) -> bool:
+        return any(map(_must_outlast_a_power_cut, self.events))
+
 
 def read_events(store: Store, key: RunKey, after: int = 0) -> list[Event]:
     """A run's stored events whose `seq` is above `after`."""
@@ -157,7 +161,7 @@ class Writer:
     def commit_blocking(self) -> None:
         """Store every event, for a caller that has no event loop."""
         if self._unwritten:
-            self._append(self.store, [self._take_batch()])
+            self._append(self._take_batch())
 
     async def renew(self) -> bool:
         """Hold the run for longer, and say whether a cancel was requested."""
@@ -181,25 +185,27 @@ class Writer:
     @staticmethod
     def try_to_append(store: Store, batches: list[_Batch]) -> list[bool]:
         """Whether each batch was stored. It runs on the store's thread, which keeps commits in order."""
-        sound = [batch for batch in batches if not batch.writer._failure]
-        try:
-            if sound:
-                Writer._append(store, sound)
-        except Exception as error:
-            if len(batches) > 1:
-                raise  # Each is tried again by itself.
-            batches[0].writer._failure = error
-        return [not batch.writer._failure for batch in batches]
-
-    @staticmethod
-    def _append(store: Store, batches: list[_Batch]) -> None:
-        sync = any(_must_outlast_a_power_cut(event) for batch in batches for event in batch.events)
-        if len(batches) == 1:
-            store.append(*batches[0].append, sync=sync)
+        due = [batch for batch in batches if not batch.writer._failure]
+        if len({batch.writer for batch in due}) > 1:
+            # If this raises, each batch comes here again by itself.
+            store.append_all([batch.append for batch in due], sync=any(batch.needs_sync for batch in due))
+            for batch in due:
+                batch.writer._stored_seq = batch.events[-1].seq
         else:
-            store.append_all([batch.append for batch in batches], sync=sync)
-        for batch in batches:
-            batch.writer._stored_seq = batch.events[-1].seq
+            for batch in due:
+                batch.writer._try_alone(batch)
+        return [batch.events[-1].seq <= batch.writer._stored_seq for batch in batches]
+
+    def _try_alone(self, batch: _Batch) -> None:
+        if not self._failure:
+            try:
+                self._append(batch)
+            except Exception as error:
+                self._failure = error
+
+    def _append(self, batch: _Batch) -> None:
+        self.store.append(*batch.append, sync=batch.needs_sync)
+        self._stored_seq = batch.events[-1].seq
 
     def _announce(self, events: list[Event], was_stored: asyncio.Future[bool]) -> None:
         if not was_stored.result():
