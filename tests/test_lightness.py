@@ -98,11 +98,11 @@ def test_one_claim_check_does_not_wait_for_another(monkeypatch):
     is_reading, may_finish = threading.Event(), threading.Event()
     read = Reading.__init__
 
-    def slow_to_read(reading, source, text):
+    def slow_to_read(reading, source, text, *rest):
         if text == "Large: 17.":
             is_reading.set()
             may_finish.wait(20)
-        read(reading, source, text)
+        read(reading, source, text, *rest)
 
     def run(result):
         look = tool(lambda: result, name="look", effect="read")
