@@ -1,8 +1,9 @@
 """Runs to be read: a long report, a program, a query, hooks, a conversation, and two tries at one task."""
 
-from earnest import Refused, tool
+from earnest import Budget, Refused, tool
 from earnest.testing import call, faulty, program
 from earnest.tools import tables
+from tests.web import desk
 from tests.web.samples import REFUND, agent, find_order, refund, send_email
 
 REGIONS = [
@@ -161,6 +162,14 @@ def two_tries(store):
         agent(store, *replies, tools=[regions, returns]).run("Which had the most returns?", run_id=run_id)
 
 
+def at_the_desk(store):
+    """A guarded value that waits, and writes that can be undone, under a budget."""
+    clerk = desk.agent(store).replace(budget=Budget(tokens=100_000))
+    labels = {"book": str(store.with_name("book.txt"))}
+    clerk.run("Refund the ticket.", run_id="guarded", labels=labels)
+    clerk.run("Charge and reserve.", run_id="reserved", labels=labels)
+
+
 EVERY_KIND = (
     report,
     doubtful,
@@ -171,4 +180,5 @@ EVERY_KIND = (
     troubled,
     conversation,
     two_tries,
+    at_the_desk,
 )

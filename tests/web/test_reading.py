@@ -95,6 +95,7 @@ def test_what_a_reader_left_out_is_beside_the_answer(library, page):
     page.goto(run_url(library, "noted"))
     (note,) = Journal(library.store).get("noted").notes
     expect(page.locator("#answer").get_by_role("note")).to_contain_text(note)
+    assert proof_of(page, "639").inner_text().count("SELECT") == 1
 
 
 def test_what_hooks_changed_is_shown_and_a_denial_is_no_failure(library, page):
@@ -214,17 +215,8 @@ def test_every_page_fits_and_axe_finds_no_serious_fault(library, page, axe, sche
         scheme == "light"
     )
     tabs = [tab.get_attribute("href") for tab in page.locator(".bar nav a").all()]
-    runs = (
-        "refunded",
-        "replanned",
-        "unknown",
-        "report",
-        "noted",
-        "doubtful",
-        "programmed",
-        "hooked",
-        "nothing",
-    )
+    runs = ["refunded", "replanned", "unknown", "report", "noted", "doubtful", "programmed", "hooked"]
+    runs += ["guarded", "reserved", "no-such-run"]
     others = [
         "compare?id=monday",
         "compare?id=monday&with=refunded",
@@ -248,3 +240,5 @@ def test_every_page_fits_and_axe_finds_no_serious_fault(library, page, axe, sche
         page.evaluate(axe)
         faults += [f"{address} {fault}" for fault in page.evaluate(check)]
     assert not faults, "\n".join(faults)
+    page.evaluate("document.querySelector('main').append(document.createElement('button'))")
+    assert page.evaluate(check), "A button with no name must be found."

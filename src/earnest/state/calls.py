@@ -195,12 +195,17 @@ class CallState:
     @property
     def citation(self) -> str:
         """The call as evidence names it. A query is given as written, with the rows that it rests on."""
-        rows = _RESTS_ON.search(self.shown) if self.succeeded else None
         sql = self.arguments.get("sql")
         named = (
             clip(" ".join(sql.split()), _LONGEST_QUERY) if self.takes_sql and isinstance(sql, str) else self
         )
-        return f"{named}, over {rows[1]}" if rows else str(named)
+        return f"{named}, over {self.rests_on}" if self.rests_on else str(named)
+
+    @property
+    def rests_on(self) -> str:
+        """For a query, how many rows its result was worked out from, such as `3 rows`."""
+        rows = _RESTS_ON.search(self.shown) if self.succeeded else None
+        return rows[1] if rows else ""
 
     def finding(self) -> Finding:
         assert self.outcome

@@ -9,12 +9,13 @@ from earnest.core import events as e
 from earnest.core.tool import REPEATABLE
 from earnest.state.calls import CallState
 from earnest.state.state import State
+from earnest.web.wording import without_advice
 
 _BEFORE_CAUSE = " may or may not have happened ("
 _AFTER_CAUSE = "); give its result if it did"
 _INTERRUPTED = "the run was interrupted"
 # What `phases.act.retries` adds to an error, for the model.
-_ADVICE = (" Use another source, or give up and say so.", " The call may have happened all the same.")
+_DOUBT = " The call may have happened all the same."
 
 
 @dataclass
@@ -54,12 +55,6 @@ def cause_of(wait: e.Awaiting) -> str:
     """Why an outcome is unknown, without the question that is put around it."""
     cause = wait.detail.rpartition(_AFTER_CAUSE)[0].rpartition(_BEFORE_CAUSE)[2]
     return cause or wait.detail
-
-
-def without_advice(error: str) -> str:
-    for advice in _ADVICE:
-        error = error.removesuffix(advice)
-    return error
 
 
 class _Reader:
@@ -108,7 +103,7 @@ class _Reader:
         attempt = self._open(call_id)
         if attempt:
             attempt.ending = "failed" if is_sure else "unknown"
-            attempt.error = without_advice(error)
+            attempt.error = without_advice(error).removesuffix(_DOUBT)
 
     def _end(self, outcome: e.Observed) -> None:
         attempt = self._open(outcome.call)
