@@ -1,0 +1,1 @@
+"""Model-written questions about tables, with answers that plain Python works out."""
