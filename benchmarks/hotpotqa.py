@@ -1,6 +1,6 @@
 """Two-hop questions through `knowledge`, on a subset of HotpotQA with all paragraphs in one index.
 
-python benchmarks/hotpotqa.py DATA [--closed-book] [--first N] [--model local]
+python benchmarks/hotpotqa.py DATA tuning|held_out [--closed-book] [--model local]
 
 An answer is right if it holds the published one, with case, articles and punctuation ignored; a yes or no
 must be its first word. That is looser than HotpotQA's exact match, since agents answer in sentences,
@@ -15,6 +15,8 @@ from harness import add_arguments, read_lines, results
 
 from earnest import Agent, Limits, connect
 from earnest.tools import knowledge
+
+HELD_OUT = 25
 
 
 def paragraphs_of(questions):
@@ -40,12 +42,13 @@ def is_right(answer, truth):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds hotpotqa.jsonl")
+    parser.add_argument("half", choices=["tuning", "held_out"], help=f"the last {HELD_OUT} are held out")
     parser.add_argument("--closed-book", action="store_true", help="ask the same model with no tool")
-    parser.add_argument("--first", type=int, help="run only this many")
     options = add_arguments(parser)
     questions = read_lines(options.data / "hotpotqa.jsonl")
     fair = [row for row in questions if not is_right(row["question"], row["answer"])]
-    truths = {row["question"]: row["answer"] for row in fair[: options.first]}
+    half = fair[-HELD_OUT:] if options.half == "held_out" else fair[:-HELD_OUT]
+    truths = {row["question"]: row["answer"] for row in half}
     agent = Agent(
         connect(options.model),
         [] if options.closed_book else knowledge(paragraphs_of(questions)),
