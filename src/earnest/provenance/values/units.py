@@ -62,6 +62,17 @@ def seconds_in(unit: str) -> float | None:
     return _size_of(unit, _DIMENSIONS[0])
 
 
+def conversion_between(held: str, wanted: str) -> str | None:
+    """The step from one unit to another of its kind, as "/ 60" is from minutes to hours."""
+    for dimension in _DIMENSIONS:
+        held_size, wanted_size = _size_of(held, dimension), _size_of(wanted, dimension)
+        if held_size and wanted_size and held_size < wanted_size:
+            return f"/ {wanted_size / held_size:g}"
+        if held_size and wanted_size and held_size > wanted_size:
+            return f"* {held_size / wanted_size:g}"
+    return None
+
+
 def minutes_spelled_out(place: Place) -> int | None:
     """For either figure of "2 hours 30 minutes", the minutes in the whole."""
     minutes, hours = (
