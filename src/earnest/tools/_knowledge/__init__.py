@@ -18,6 +18,7 @@ from earnest.tools._knowledge.documents import documents_of
 from earnest.tools._knowledge.gaps import report
 from earnest.tools._knowledge.index import Index
 from earnest.tools._knowledge.parsing import Parser
+from earnest.tools._knowledge.references import with_references
 
 if TYPE_CHECKING:
     from earnest.tools._knowledge.vectors import Vectors
@@ -56,6 +57,7 @@ def knowledge(
             if vectors:
                 waiting = vectors.update(index.passages)
                 ranked = fuse(ranked, vectors.nearest(query, _CANDIDATES))
+            ranked = with_references(ranked, index.passages, query)
             found = [index.passages[number] for number in ranked[:passages]]
         result: dict[str, Any] = {"count": len(found), "passages": [passage.shown() for passage in found]}
         result |= report(gaps, {passage.source for passage in found})
