@@ -61,7 +61,8 @@ def critic_subject(state: State, settings: Settings) -> CallState | None:
     failed = next((call for call in calls if call.fault), None)
     if settings.reflect == "always":
         return failed or calls[-1]
-    if state.history.turns[-1].program and not failed:
+    program = state.history.turns[-1].program
+    if program and (not failed or failed.takes_sql):
         return None  # The trouble is in the program's own code, and the critic can only mend a call.
     if state.trouble.failed_turns >= 2 or state.trouble.repeats.warned:
         return failed or calls[-1]

@@ -13,6 +13,13 @@ from earnest.provenance.values.units import conversion_between
 from earnest.provenance.words import ordered_words, vocabulary, words_of
 
 _QUANTITY = vocabulary("quantity qty units pieces")
+_COSTS = vocabulary("cost cogs expense spend spent wholesale purchase buy outgoing debit net")
+_MONEY = _COSTS | vocabulary(
+    """price fee fare charge amount total revenue sales income takings pay paid payment salary wage rent rate
+    value tip bill budget balance credit profit donation premium gross usd eur gbp dollars euros pounds"""
+)
+_PLANS = vocabulary("forecast predicted planned plan due expected scheduled expiry renewal")
+_NO_QUERY = r"(?!)"
 _RISES = r"change[ds]?|increased?|rise|rose|grow|grew|growth|go up|went up|improved?"
 _FALLS = r"decreased?|fall|fell|drop(?:ped)?|declined?|go down|went down|shrink|shrank"
 _SPAN = r".*?\b(?:from|between) (?P<first>.{1,40}?) (?:to|and) (?P<second>[^?,.]{1,40})"
@@ -74,7 +81,7 @@ def _rate(question: Question) -> Iterator[Need]:
     rate = question.has(r"(\w+) per (\w+)")
     is_a_column = any("per" in words_of(column.name) or "/" in column.name for column in question.columns)
     if rate and not is_a_column:
-        yield Need(f'"{rate[0]}" needs a division, or an average.', r"/|\bavg\s*\(|\bgroup\s+by\b")
+        yield Need(f'"{rate[0]}" is one divided by the other.', r"/|\bavg\s*\(|\bgroup\s+by\b")
 
 
 def _unit(question: Question) -> Iterator[Need]:
@@ -111,6 +118,27 @@ def _quarter(question: Question) -> Iterator[Need]:
             yield Need(f"Quarter {quarter} is months {3 * quarter - 2} to {3 * quarter}.")
 
 
+def _age(question: Question) -> Iterator[Need]:
+    for column in question.columns:
+        if question.has("youngest|oldest") and words_of(column.name) & vocabulary("born birth birthday dob"):
+            yield Need(f'The youngest has the latest "{column.name}", and the oldest the earliest.')
+
+
+def _beyond_the_tables(question: Question) -> Iterator[Need]:
+    """What is most often asked of tables that cannot tell, and then answered with a column that is near."""
+    unknown = words_of(" ".join(question.unknown_words))
+    has_currency = any(re.search(r"[$€£¥₹]", column.name) for column in question.columns)
+    if unknown & vocabulary("profit margin profitable") and not question.headings & _COSTS:
+        yield Need("Profit needs costs, which no column records.", _NO_QUERY)
+    elif unknown & vocabulary("earn earned money revenue income cost price paid pay"):
+        if not (question.headings & _MONEY or has_currency):
+            yield Need("No column seems to record money.", _NO_QUERY)
+    if question.has("^why") and not question.headings & vocabulary("reason cause note comment why"):
+        yield Need("No column records a reason.", _NO_QUERY)
+    if question.has(r"forecast|predict|will\b.*\bnext") and not question.headings & _PLANS:
+        yield Need("The tables record only what has happened.", _NO_QUERY)
+
+
 _READERS: tuple[Callable[[Question], Iterator[Need]], ...] = (
     _values,
     _ranking,
@@ -119,4 +147,6 @@ _READERS: tuple[Callable[[Question], Iterator[Need]], ...] = (
     _unit,
     _quantity,
     _quarter,
+    _age,
+    _beyond_the_tables,
 )

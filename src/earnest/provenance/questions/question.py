@@ -59,6 +59,10 @@ class Question:
     def has(self, pattern: str) -> re.Match[str] | None:
         return re.search(rf"\b(?:{pattern})\b", self.text, re.IGNORECASE)
 
+    @property
+    def is_english(self) -> bool:
+        return _FUNCTION_WORDS.search(self.text) is not None
+
     @cached_property
     def words(self) -> Terms:
         return words_of(self.text)
@@ -87,14 +91,14 @@ class Question:
 
     def _is_a_heading(self, value: str) -> bool:
         """The word may as well mean a table, a column or an operation, so it need not pick rows."""
-        return words_of(value) <= self._headings | _PLAIN_WORDS
+        return words_of(value) <= self.headings | _PLAIN_WORDS
 
     @cached_property
     def unknown_words(self) -> list[str]:
         """Its words that the tables do not have. A name is none: it may be a value that is not listed."""
-        if not _FUNCTION_WORDS.search(self.text):
+        if not self.is_english:
             return []  # In another language, every word would be one.
-        known = self._headings | words_of(" ".join(value for each in self.columns for value in each.values))
+        known = self.headings | words_of(" ".join(value for each in self.columns for value in each.values))
         unknown = []
         for word in re.findall(r"(?<![\w'’])[a-z]{3,}\b(?!['’]t)", self.text):
             stems = words_of(word) - _PLAIN_WORDS
@@ -103,7 +107,7 @@ class Question:
         return list(dict.fromkeys(unknown))
 
     @cached_property
-    def _headings(self) -> Terms:
+    def headings(self) -> Terms:
         return words_of(" ".join(f"{column.table} {column.name}" for column in self.columns))
 
 

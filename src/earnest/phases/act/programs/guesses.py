@@ -24,13 +24,16 @@ async def doubt_about(run: Run, program: ProgramState, answer: Any) -> str | Non
     """Why the answer of a program that ran without an error is probably wrong, if it is."""
     if run.settings.evidence in ("off", "warn"):
         return None
-    from earnest.phases.act.programs.relevance import invented_name, other_question  # Slow to import.
+    # Slow to import.
+    from earnest.phases.act.programs import queries
+    from earnest.phases.act.programs.relevance import invented_name, other_question
 
     calls = [call for call in run.state.calls.values() if call.succeeded]
     results = "\n".join([await run.whole_text(call.outcome) for call in calls if call.outcome])
     return (
         _wrong_guess(run, program, answer, results)
         or await _partial(run, program, answer)
+        or queries.fault(run, program, answer)
         or invented_name(run, program, answer, results)
         or other_question(run, program, answer, results)
     )

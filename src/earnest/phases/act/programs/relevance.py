@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
+from earnest.phases.act.programs import queries
 from earnest.phases.act.programs.report import FIELD, MISSING_FIELD
 from earnest.plan.program import parse
 from earnest.provenance.words import words_of
@@ -35,6 +36,7 @@ def other_question(run: Run, program: ProgramState, answer: Any, results: str) -
     errors = [other.outcome.error for other in run.state.programs.values() if other.outcome]
     texts = _texts_in(program)
     signs = [
+        *queries.doubts(run, program),
         *_other_subject(run, program, texts, results),
         *_other_item(task, program, texts),
         *_other_field(task, errors, texts, results),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from earnest.plan.plan import script_name
+from earnest.plan.query import query_in
 from earnest.run.offering import shown_tools
 from earnest.run.run import Run
 from earnest.state.calls import CallState
@@ -23,6 +24,10 @@ FIELD = re.compile(r'"([^"\\]{1,60})": ')
 
 def report(run: Run, program: ProgramState, finished: Finished) -> str:
     """Its calls with their results, what it printed, and its error or its answer."""
+    if finished.error and program.calls and query_in(program.code):
+        from earnest.phases.act.programs import queries  # Slow to import.
+
+        return queries.report(run, program, finished.error)
     shown = _worth_showing(program.calls)
     # With nothing else to go on, the model reads the results. Otherwise it needs only their form.
     is_all = not (finished.printed or finished.error or finished.result is not None)

@@ -25,10 +25,8 @@ class Programs(ToolProtocol):
     """A reply with a block of Python is a program. Any other is the draft."""
 
     def request(self, *, has_handles: bool) -> Request:
-        system = self.system_prompt(wording.RULES)
-        if self._teaches_sql():
-            system = self.system_prompt(queries.RULES, queries.other_functions(self.listed_tools()))
-        return Request(system, [], ends_with_program=True)
+        rules = queries.RULES if self._teaches_sql() else wording.RULES
+        return Request(self.system_prompt(rules), [], ends_with_program=True)
 
     def examples(self) -> list[Message]:
         return queries.examples() if self._teaches_sql() else wording.examples()

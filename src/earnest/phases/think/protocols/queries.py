@@ -12,6 +12,7 @@ from earnest.phases.think.protocols import program_wording
 from earnest.phases.think.protocols.query_examples import EXAMPLES
 from earnest.plan.plan import script_name
 from earnest.plan.program import Block
+from earnest.plan.query import program_for
 
 RULES = """\
 You answer each task with one SQL query. First say in one sentence what to compute from which columns, then \
@@ -53,16 +54,12 @@ def examples() -> list[Message]:
     return messages
 
 
-def other_functions(tools: Sequence[Tool]) -> str:
-    """They go in the system prompt. Right before the task, they would be called where SQL does better."""
-    others = [tool for tool in tools if not tool.takes_sql]
-    return program_wording.listing(others) if others else ""
-
-
 def listing(tools: Sequence[Tool]) -> str:
-    """The tables, which each query's description gives."""
-    queries = [tool for tool in tools if tool.takes_sql]
-    return "\n".join(f"{script_name(tool.name)}(sql): {tool.spec.description}" for tool in queries)
+    """The other tools, and then the tables, which the query's description gives."""
+    others = [tool for tool in tools if not tool.takes_sql]
+    parts = [program_wording.listing(others)] if others else []
+    parts += [f"{script_name(tool.name)}(sql): {tool.spec.description}" for tool in tools if tool.takes_sql]
+    return "\n".join(parts)
 
 
 def notes_on(task: str, tables: str) -> str:
@@ -86,10 +83,4 @@ def as_program(reply: str, tools: Sequence[Tool]) -> Block | None:
     if not block or not tool:
         return None
     sql = block[1].strip().removesuffix(";")
-    needs_escapes = "\\" in sql or "'''" in sql or sql.endswith("'")
-    text = repr(sql) if needs_escapes else f"'''{sql}'''"
-    lines = [
-        f"found = {script_name(tool.name)}({text})",
-        'answer = found["value" if "value" in found else "rows"]',
-    ]
-    return Block("\n".join(lines), block.end())
+    return Block(program_for(script_name(tool.name), sql), block.end())

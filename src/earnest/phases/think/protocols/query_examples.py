@@ -46,6 +46,14 @@ EXAMPLES = [
                 ),
             ),
             (
+                "What is the best we did in birds per hour at Long Fen?",
+                _query(
+                    'Join the sites, keep Long Fen, and take the highest "Birds" over "Watch hours".',
+                    """SELECT max("Birds" / "Watch hours") FROM sightings JOIN sites ON sites."id" = """
+                    """sightings."site_id" WHERE "name" = 'Long Fen'""",
+                ),
+            ),
+            (
                 "How many wrens were nesting?",
                 _refusal("No: nesting is not recorded.", "The tables do not record nesting."),
             ),
@@ -67,6 +75,13 @@ EXAMPLES = [
                 _query(
                     'Yes: what it earned is "seats" times "price". Group by "film", and order by that sum.',
                     'SELECT "film" FROM tickets GROUP BY "film" ORDER BY sum("seats" * "price") DESC LIMIT 1',
+                ),
+            ),
+            (
+                "How many seats did the busiest day have?",
+                _query(
+                    'Group by "day", sum "seats", and take the highest of those sums.',
+                    'SELECT sum("seats") FROM tickets GROUP BY "day" ORDER BY 1 DESC LIMIT 1',
                 ),
             ),
             (
