@@ -39,6 +39,13 @@ def is_right(answer, truth):
     return f" {words(truth)} " in f" {words(answer)} "
 
 
+def uncited(answer, titles):
+    """A cited title may hold the published answer, which the model did not give."""
+    for title in titles:
+        answer = answer.replace(f" ({title})", "")
+    return answer
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds hotpotqa.jsonl")
@@ -49,9 +56,10 @@ def main():
     fair = [row for row in questions if not is_right(row["question"], row["answer"])]
     half = fair[-HELD_OUT:] if options.half == "held_out" else fair[:-HELD_OUT]
     truths = {row["question"]: row["answer"] for row in half}
+    paragraphs = paragraphs_of(questions)
     agent = Agent(
         connect(options.model),
-        [] if options.closed_book else knowledge(paragraphs_of(questions)),
+        [] if options.closed_book else knowledge(paragraphs),
         instructions="Answer in one short sentence.",
         limits=Limits(steps=4),
         store=options.store,
@@ -60,7 +68,8 @@ def main():
     def attempt(question):
         result = agent.run(question)
         # What a stopped run returns is its passages, which may hold the answer without having chosen it.
-        right = (result.ok or result.status == "unverified") and is_right(result.answer, truths[question])
+        has_answered = result.ok or result.status == "unverified"
+        right = has_answered and is_right(uncited(result.answer, paragraphs), truths[question])
         return result, {
             "right and ok": right and result.ok,
             "right but not ok": right and not result.ok,

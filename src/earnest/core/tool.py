@@ -92,6 +92,8 @@ class Tool:
     """If false, it is not listed to a model that writes programs and has a query. It still runs."""
     has_notes: bool = False
     """The `notes` in its result say what it left out or guessed, and are shown beside the answer."""
+    finds_passages: bool = False
+    """It takes a `query`, and gives `passages` that each have a `source` and a `text`."""
 
     def __post_init__(self) -> None:
         expect_type("A tool's name", self.name, str, "text")

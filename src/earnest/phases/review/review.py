@@ -15,6 +15,7 @@ from earnest.phases.review.reviewers.changed_writes import outdated_report
 from earnest.phases.review.reviewers.checks import failed_check, unknown_check
 from earnest.phases.review.reviewers.claims import no_evidence, untraced_claim, untraced_prose
 from earnest.phases.review.reviewers.failures import unresolved_failure
+from earnest.phases.review.reviewers.passages import unsupported_answer
 from earnest.phases.review.submission import Objection, Submission
 from earnest.provenance.explaining import explain, untraced
 from earnest.run.claims import checker_of
@@ -31,6 +32,7 @@ REVIEWERS: tuple[Reviewer, ...] = (
     failed_check,
     untraced_claim,
     untraced_prose,
+    unsupported_answer,
     outdated_report,
     unknown_check,
     unresolved_failure,

@@ -174,7 +174,7 @@ def joined(parts: list[Rendered]) -> list[Message]:
         for message in part.messages:
             if messages and message.role == messages[-1].role == "user":
                 last = messages.pop()
-                text = f"{last.text}\n\n{message.text}"
+                text = "\n\n".join(filter(None, (last.text, message.text)))
                 messages.append(dataclasses.replace(last, text=text, files=last.files + message.files))
             else:
                 messages.append(message)

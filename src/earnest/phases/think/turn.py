@@ -6,7 +6,7 @@ from functools import partial
 from earnest.ask import ask, choose
 from earnest.ask.reasoning import is_starved
 from earnest.ask.reserve import input_room, output_cap, system_tokens, tool_tokens
-from earnest.core.events import Asked, Event, Misspoke
+from earnest.core.events import Asked, Event, Misspoke, Proposed
 from earnest.core.model import Reply
 from earnest.core.result import Reason
 from earnest.phases.think.protocols import ToolProtocol, protocol_for
@@ -32,6 +32,9 @@ async def think(run: Run) -> None:
 
     model = choice.model
     protocol = protocol_for(run, model)
+    first = protocol.first_call() if state.has_done_nothing else None
+    if first:
+        return await run.emit(Proposed(calls=(first,)))
     transcript = Transcript(protocol)
     await transcript.load_files()
     request = protocol.request(has_handles=history.has_handles or transcript.cuts_inputs)

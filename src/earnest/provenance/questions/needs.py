@@ -52,7 +52,9 @@ def _ranking(question: Question) -> Iterator[Need]:
         return
     asks_which = re.match(r"(?:(?:on|in|at|for|from) )?(?:which|who|what|where)\b", question.text, re.I)
     is_of_groups = question.has(r"(?<!at )(?:most|least)(?! (?:recent|expensive))|fewest")
-    is_of_groups = is_of_groups or question.has(r"(?:\w+est|best|worst) (?:\w+ )?(?:total|average|overall|mean)")
+    is_of_groups = is_of_groups or question.has(
+        r"(?:\w+est|best|worst) (?:\w+ )?(?:total|average|overall|mean)"
+    )
     if asks_which and is_of_groups and not question.has(r"single|individual|^what(?: is|'s| was) the"):
         advice = "Use GROUP BY, then ORDER BY each group's sum, count or avg, and LIMIT 1."
         yield Need(advice, r"\bgroup\s+by\b")

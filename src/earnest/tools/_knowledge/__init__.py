@@ -76,7 +76,15 @@ def knowledge(
     if any(passage.page for passage in index.passages.values()):
         description = f"{knowledge_lookup.__doc__} Cite one as (source, page N)."
     return [
-        Tool(knowledge_lookup, "knowledge_lookup", description, effect="read", untrusted=True, has_notes=True)
+        Tool(
+            knowledge_lookup,
+            "knowledge_lookup",
+            description,
+            effect="read",
+            untrusted=True,
+            has_notes=True,
+            finds_passages=True,
+        )
     ]
 
 

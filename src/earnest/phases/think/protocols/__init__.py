@@ -5,6 +5,8 @@ from earnest.phases.think.protocols.base import ToolProtocol
 from earnest.phases.think.protocols.json_calls import JsonCalls
 from earnest.phases.think.protocols.native_calls import NativeCalls
 from earnest.phases.think.protocols.programs import Programs
+from earnest.phases.think.protocols.reading import Reading
+from earnest.run.reading import lookup_of
 from earnest.run.run import Run
 
 __all__ = ["ToolProtocol", "protocol_for"]
@@ -12,6 +14,9 @@ __all__ = ["ToolProtocol", "protocol_for"]
 
 def protocol_for(run: Run, model: Model) -> ToolProtocol:
     """A run keeps the action that it started with. How calls are written is up to each model."""
+    lookup = lookup_of(run)
+    if lookup:
+        return Reading(run, model, lookup)
     if run.state.started.action == "program":
         return Programs(run, model)
     if model.tool_mode == "json" and run.settings.tools:

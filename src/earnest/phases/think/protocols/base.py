@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from earnest.core.display import call_text
-from earnest.core.events import Asked, EarlierCall, EarlierTurn, Event
+from earnest.core.events import Asked, Call, EarlierCall, EarlierTurn, Event
 from earnest.core.model import Message, Model, Reply, Request
 from earnest.core.tool import Tool
 from earnest.run.offering import finder, shown_tools
@@ -34,6 +34,10 @@ class ToolProtocol(ABC):
     @abstractmethod
     def read(self, asked: Asked, reply: Reply) -> list[Event]:
         """What a whole, non-empty reply means. Raises ValueError with why it cannot be used."""
+
+    def first_call(self) -> Call | None:
+        """A call that is sure to be needed, and so is made before the model is asked."""
+        return None
 
     def draft_in(self, text: str) -> str:
         """As much of some new text as may be streamed as a draft. The rest is offered again with the next."""
