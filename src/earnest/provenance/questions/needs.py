@@ -130,11 +130,11 @@ def _beyond_the_tables(question: Question) -> Iterator[Need]:
     """What is most often asked of tables that cannot tell, and then answered with a column that is near."""
     unknown = words_of(" ".join(question.unknown_words))
     has_currency = any(re.search(r"[$€£¥₹]", column.name) for column in question.columns)
+    has_money = has_currency or question.headings & _MONEY
     if unknown & vocabulary("profit margin profitable") and not question.headings & _COSTS:
         yield Need("Profit needs costs, which no column records.", _NO_QUERY)
-    elif unknown & vocabulary("earn earned money revenue income cost price paid pay"):
-        if not (question.headings & _MONEY or has_currency):
-            yield Need("No column seems to record money.", _NO_QUERY)
+    elif unknown & vocabulary("earn earned money revenue income cost price paid pay") and not has_money:
+        yield Need("No column seems to record money.", _NO_QUERY)
     if question.has("^why") and not question.headings & vocabulary("reason cause note comment why"):
         yield Need("No column records a reason.", _NO_QUERY)
     if question.has(r"forecast|predict|will\b.*\bnext") and not question.headings & _PLANS:
