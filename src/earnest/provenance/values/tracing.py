@@ -82,13 +82,13 @@ class ValueTracer:
         """Where the sound figures and dates start, in order."""
         self._derived: dict[tuple[float, bool], Value] = {}
 
-    def trace(self, findings: Findings) -> None:
+    def trace(self, findings: Findings, *, derives: bool) -> None:
         for value in self.values:
             self._look_up(value)
         self._count_own_lists()
         self._sound = [start for start, value in self._at.items() if _is_operand(value)]
         # A second pass is for a total that comes before its parts, where those are derived too.
-        for _ in range(2):
+        for _ in range(2 if derives else 0):
             known = len(self._sound)
             for sentence in self._draft.sentences:
                 self._derive_in(sentence)

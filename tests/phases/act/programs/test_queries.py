@@ -1,0 +1,119 @@
+"""A query is held against its question: before it is written, and after it has run."""
+
+import pytest
+
+from earnest import Agent
+from earnest.testing import ScriptedModel
+from earnest.tools import tables
+
+
+@pytest.fixture(scope="module")
+def tools(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tables")
+    (folder / "jobs.csv").write_text(
+        "day,part,qty,time_min,state,maker\n"
+        "2023-01-15,Bolt,4,30,done,1\n2023-08-10,Hinge,3,90,open,2\n2024-04-01,Bolt,11,60,done,2\n"
+    )
+    (folder / "makers.csv").write_text("id,name\n1,Ines\n2,Karl\n")
+    return tables(folder / "jobs.csv", folder / "makers.csv")
+
+
+def run(tools, task, *queries):
+    model = ScriptedModel(*(f"So.\n```sql\n{query}\n```" for query in queries), repeat=True)
+    result = Agent(model, tools, action="program").run(task)
+    return result, [request.messages[-1].text for request in model.requests]
+
+
+@pytest.mark.parametrize(
+    ("task", "note"),
+    [
+        ("How many hinges were made?", "'Hinge' is in \"part\" of jobs."),
+        ("How many hinges were made?", 'The number of things is sum("qty").'),
+        ("How many hours did it all take?", 'In hours, it is "time_min" / 60.'),
+        ("How much did qty fall from 2023 to 2024?", "Compute (2023) - (2024)"),
+        ("By what percent did qty grow between 2023 and 2024?", "100 * ((2024) - (2023)) / (2023)"),
+        ("How many jobs were in Q3?", "Quarter 3 is months 7 to 9."),
+        ("What colour are the bolts?", 'No column is named "colour".'),
+        ("What was the profit?", "Profit needs costs"),
+    ],
+)
+def test_the_model_is_told_what_the_wording_calls_for(tools, task, note):
+    _, told = run(tools, task, "SELECT count(*) FROM jobs")
+    assert note in told[0]
+
+
+@pytest.mark.parametrize("task", ["How many jobs are there?", "Wie viele Aufträge gibt es insgesamt?"])
+def test_a_plain_question_or_a_foreign_one_gets_no_notes(tools, task):
+    result, told = run(tools, task, "SELECT count(*) FROM jobs")
+    assert (result.answer, len(told)) == ("3", 1)
+    assert told[0].endswith(f"Task: {task}")
+
+
+@pytest.mark.parametrize(
+    ("task", "wrong", "right", "answer"),
+    [
+        (
+            "When was the first hinge made?",
+            "SELECT min(day) FROM jobs",
+            "SELECT min(day) FROM jobs WHERE part = 'Hinge'",
+            "2023-08-10",
+        ),
+        (
+            "How many jobs were there in 2023?",
+            "SELECT count(*) FROM jobs",
+            "SELECT count(*) FROM jobs WHERE year(day) = 2023",
+            "2",
+        ),
+        (
+            "What is the total qty?",
+            "SELECT sum(qty) FROM jobs WHERE state = 'done'",
+            "SELECT sum(qty) FROM jobs",
+            "18",
+        ),
+        ("What is the average qty?", "SELECT sum(qty) FROM jobs", "SELECT avg(qty) FROM jobs", "6"),
+        (
+            "How many hours in all?",
+            "SELECT sum(time_min) FROM jobs",
+            "SELECT sum(time_min) / 60 FROM jobs",
+            "3",
+        ),
+        (
+            "Which part has the most jobs?",
+            "SELECT part FROM jobs ORDER BY time_min DESC LIMIT 1",
+            "SELECT part FROM jobs GROUP BY 1 ORDER BY count(*) DESC LIMIT 1",
+            "Bolt",
+        ),
+    ],
+)
+def test_a_query_beside_the_point_goes_back_and_a_fitting_one_does_not(tools, task, wrong, right, answer):
+    result, told = run(tools, task, wrong, right)
+    assert (result.status, result.answer, len(told)) == ("answered", answer, 2)
+    assert wrong not in told[1]
+    assert len(run(tools, task, right)[1]) == 1
+
+
+def test_a_model_that_stands_by_a_doubted_query_is_believed(tools):
+    result, told = run(tools, "How many jobs did Karl do?", "SELECT count(*) FROM jobs WHERE maker = 2")
+    assert (result.status, result.answer, len(told)) == ("answered", "2", 2)
+
+
+@pytest.mark.parametrize(
+    ("task", "query"),
+    [
+        ("How many jobs were there in 2019?", "SELECT count(*) FROM jobs WHERE year(day) = 2019"),
+        ("What is the total qty?", "SELECT qty FROM jobs"),
+        ("Which part came first?", "SELECT 'Hinge' FROM jobs LIMIT 1"),
+    ],
+)
+def test_some_answers_never_stand(tools, task, query):
+    result, _ = run(tools, task, query)
+    assert (result.status, result.reason) == ("stopped", "stuck")
+
+
+def test_a_column_of_another_table_is_pointed_to_a_join(tools):
+    joined = "SELECT sum(qty) FROM jobs JOIN makers ON id = maker WHERE name = 'Karl'"
+    result, told = run(
+        tools, "What qty did Karl make?", """SELECT sum(qty) FROM jobs WHERE "name" = 'Karl'""", joined
+    )
+    assert '"name" is in makers, so JOIN makers.' in told[1]
+    assert result.answer == "14"
