@@ -44,12 +44,15 @@ class Checker:
         self._sources, self._delegated = sources, delegated
         self._offers = {offer.name: offer for offer in tools}
 
-    def claims(self, text: str, schema: dict[str, Any] | None = None) -> list[Claim]:
-        """The claims in an answer, in order. `schema`, for typed output, says what is an opinion."""
+    def claims(self, text: str, schema: dict[str, Any] | None = None, *, derives: bool = True) -> list[Claim]:
+        """The claims in an answer, in order. `schema`, for typed output, says what is an opinion.
+
+        With `derives`, working is sought for each figure that no source holds, which is slow for hundreds.
+        """
         if schema and is_opinion(schema, ()):
             return []
         texts = Texts([*self._delegated, *self._sources], sent=[write.source for write in self._made])
-        return self._judge(text, texts, schema)
+        return self._judge(text, texts, schema, derives=derives)
 
     def with_places(self, claims: list[Claim], text: str) -> list[Claim]:
         """The claims of an answer, each with the file and page of any document that holds it."""
@@ -91,12 +94,14 @@ class Checker:
         """Whether a text says that a call did not succeed."""
         return failures.owns_up(Draft(text), self._as_write(failed))
 
-    def _judge(self, text: str, texts: Texts, schema: dict[str, Any] | None = None) -> list[Claim]:
+    def _judge(
+        self, text: str, texts: Texts, schema: dict[str, Any] | None = None, *, derives: bool = True
+    ) -> list[Claim]:
         pages = PageCitations(text, self._sources)
         draft = Draft(text, partial(is_opinion, schema or {}), pages.spans)
         findings = Findings(draft.written)
         if draft.mentions:
-            ValueTracer(draft, self._facts).trace(findings)
+            ValueTracer(draft, self._facts).trace(findings, derives=derives)
         for report in reports_in(draft):
             self._actions.judge(report, draft, findings)
         Names(self._facts, texts).judge(draft, findings)

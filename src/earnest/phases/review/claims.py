@@ -4,6 +4,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from earnest.core.claims import VALUE_KINDS, Claim
+from earnest.plan.query import query_in
 from earnest.run.claims import has_reviewed_prose, source_of_call
 from earnest.run.run import Run
 from earnest.run.sources import LONGEST_TRACED, tracing_of
@@ -21,12 +22,14 @@ async def claims_of(run: Run, draft: Draft, checker: "Checker") -> list[Claim]:
     text = draft.text[:LONGEST_TRACED]
     if run.settings.output:  # Typed output is data, whatever language its fence names.
         text = text.replace("`", " ").replace("~~~", "   ")
+    program = run.state.programs.get(draft.id)
+    is_a_result = program is not None and query_in(program.code) is not None
 
     def judge() -> list[Claim]:
-        return checker.claims(text, run.settings.opinion_schema) + untraced_in_sent(run, checker)
+        found = checker.claims(text, run.settings.opinion_schema, derives=not is_a_result)
+        return found + untraced_in_sent(run, checker)
 
     claims = await in_thread(judge)
-    program = run.state.programs.get(draft.id)
     if program:
         claims = await _by_data_flow(run, program, text, claims)
     return await in_thread(partial(checker.with_places, claims, text))
