@@ -29,6 +29,7 @@ PROVIDER_VARIABLES = (
 def own_store(tmp_path_factory, monkeypatch):
     """No test reads or writes the journal or the data of the person who runs it."""
     monkeypatch.setenv("EARNEST_STORE", str(tmp_path_factory.mktemp("store") / "journal.db"))
+    monkeypatch.setenv("EARNEST_PROMPT_CACHE", "off")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
     monkeypatch.delenv("EARNEST_MODEL", raising=False)
 

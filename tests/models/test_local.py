@@ -20,6 +20,7 @@ import safetensors.numpy
 
 from earnest.core.model import Message, ModelError, Request, Tokens
 from earnest.models import connect
+from earnest.models.local.weights import find
 from earnest.support.errors import UsageError
 
 SMOL = "HuggingFaceTB/SmolLM3-3B"
@@ -309,6 +310,29 @@ def test_prompts_that_take_turns_each_stay_cached():
     requests = [Request(word * 100, [Message("user", "Hi")], max_output=1) for word in (" red", " up", " on")]
     tokens = [asyncio.run(model.complete(request)).tokens for request in requests * 2]
     assert all(each.cached >= 100 for each in tokens[3:])
+
+
+@pytest.mark.heavy
+def test_a_new_process_reuses_the_first_prompt_of_the_last_one(tmp_path):
+    script = f"""
+import asyncio, sys
+from earnest.core.model import Message, Request
+from earnest.models import connect
+request = Request(" red" * 200, [Message("user", sys.argv[1])], max_output=1)
+print(asyncio.run(connect("local:{find(TINY.removeprefix("local:"))}").complete(request)).tokens.cached)
+"""
+
+    def cached(question, setting="on"):
+        env = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "EARNEST_PROMPT_CACHE": setting}
+        return int(subprocess.check_output([sys.executable, "-c", script, question], env=env))
+
+    assert cached("Hi") == 0
+    assert cached("Another question") >= 200
+    assert cached("Hi", "off") == 0
+    [kept] = (tmp_path / "earnest" / "prompts").iterdir()
+    assert kept.parent.stat().st_mode & 0o077 == 0
+    kept.write_bytes(kept.read_bytes()[:5000])
+    assert cached("Hi") == 0
 
 
 @pytest.mark.heavy

@@ -14,6 +14,7 @@ from typing import Any
 
 import httpx2
 
+from earnest.models.local import prompts
 from earnest.support.errors import UsageError, require
 
 DEFAULT_WINDOW = 16_384
@@ -31,7 +32,9 @@ class Engine:
         self.socket = _private_socket()
         self._server = None
         atexit.register(self._close, os.getpid())
-        self._server = serve(path, window, self.socket)
+        prompt_folder = prompts.folder()
+        self.prompts = prompts.PromptCache(prompt_folder, path, library().__version__)
+        self._server = serve(path, window, self.socket, prompt_folder)
         transport = httpx2.HTTPTransport(verify=False, uds=self.socket)
         with httpx2.Client(transport=transport, base_url="http://localhost", timeout=None) as client:
             properties = client.get("/props").json()
@@ -74,7 +77,7 @@ def window_for(path: Path, context: int | None) -> int:
     return min(wanted, int.from_bytes(trained[1], "little")) if trained else wanted
 
 
-def serve(path: Path, window: int, host: str) -> Any:
+def serve(path: Path, window: int, host: str, prompt_folder: Path | None = None) -> Any:
     """Load a model and serve it on `host`, an address or a path ending in .sock, while the result lives."""
     llama = library()
     params = llama.CommonParams()
@@ -82,6 +85,8 @@ def serve(path: Path, window: int, host: str) -> Any:
     params.hostnames = [host]
     params.n_ctx = window
     params.cache_ram_mib = 2048  # For prompts that are set aside while another has its turn.
+    if prompt_folder:
+        params.slot_save_path = f"{prompt_folder}{os.sep}"
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads()
     params.ui = params.warmup = False
     params.verbosity = -1

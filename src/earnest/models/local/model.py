@@ -16,6 +16,7 @@ import httpx2
 
 from earnest.core.model import ModelError, ModelFault, OnText, Reply, Request, ToolMode
 from earnest.models.chat import ChatModel
+from earnest.models.local import prompts
 from earnest.models.local.engine import Engine, library, threads, window_for
 from earnest.models.local.looping import until_it_loops
 from earnest.models.local.sampling import sampling_for
@@ -71,7 +72,9 @@ class LocalModel(ChatModel):
         level = take_level(settings)
         if level:
             thinking = level != "off"
-        threads()  # A bad setting is reported before any download.
+        # A bad setting is reported before any download.
+        threads()
+        prompts.is_on()
         self._source = _source(name)
         self._chosen_mode = tool_mode
         # Whoever chooses how calls are written has chosen calls.
@@ -129,8 +132,10 @@ class LocalModel(ChatModel):
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Reply:
         await self.prepare()
-        # Always streamed, so that the engine notices a cancelled call at its next token.
-        return await super().complete(request, on_text or (lambda text: None))
+        assert self._engine
+        async with self._engine.prompts.around(request.system, self._http):
+            # Always streamed, so that the engine notices a cancelled call at its next token.
+            return await super().complete(request, on_text or (lambda text: None))
 
     async def _assemble(self, events: AsyncIterator[Json], on_text: OnText) -> Json | None:
         return await super()._assemble(until_it_loops(events), on_text)

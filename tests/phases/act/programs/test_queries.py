@@ -93,7 +93,7 @@ def test_a_query_beside_the_point_goes_back_and_a_fitting_one_does_not(tools, ta
 
 
 def test_a_model_that_stands_by_a_doubted_query_is_believed(tools):
-    result, told = run(tools, "How many jobs did Karl do?", "SELECT count(*) FROM jobs WHERE maker = 2")
+    result, told = run(tools, "How many jobs are done?", "SELECT count(*) FROM jobs WHERE state != 'open'")
     assert (result.status, result.answer, len(told)) == ("answered", "2", 2)
 
 
