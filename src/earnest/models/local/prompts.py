@@ -1,5 +1,6 @@
 """The engine's reading of a first prompt, kept on disk so that the next process need not read it again."""
 
+import asyncio
 import hashlib
 import os
 import secrets
@@ -51,20 +52,30 @@ class PromptCache:
             yield
             return
         name = hashlib.sha256(f"{self._model} {system}".encode(errors="replace")).hexdigest()[:32]
-        if (self._folder / name).exists():
-            await _ask(engine, "restore", name)
+        kept = list(self._folder.glob(f"{name}.*"))
+        with suppress(OSError):
+            # llama.cpp aborts the process on a file that is cut short, so each is named for its digest.
+            if kept and kept[0].suffix == await asyncio.to_thread(_suffix_for, kept[0]):
+                await _ask(engine, "restore", kept[0].name)
         yield
-        # Another process must never load a file that is half written.
-        partial = self._folder / f"{name}.{secrets.token_hex(4)}"
+        partial = self._folder / f"partial-{secrets.token_hex(4)}"
         with suppress(OSError):
             if await _ask(engine, "save", partial.name):
-                partial.replace(self._folder / name)
+                suffix = await asyncio.to_thread(_suffix_for, partial)
+                for outdated in kept:
+                    outdated.unlink(missing_ok=True)
+                partial.replace(self._folder / f"{name}{suffix}")
             partial.unlink(missing_ok=True)
             _trim(self._folder)
 
 
+def _suffix_for(path: Path) -> str:
+    with path.open("rb") as file:
+        return f".{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+
+
 async def _ask(engine: httpx2.AsyncClient, action: str, name: str) -> bool:
-    """A failure, such as a damaged file or a full disk, only costs the time that would have been saved."""
+    """A failure, such as a full disk, only costs the time that would have been saved."""
     try:
         reply = await engine.post(f"http://localhost/slots/0?action={action}", json={"filename": name})
     except httpx2.HTTPError:

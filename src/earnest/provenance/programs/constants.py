@@ -33,6 +33,21 @@ _NAMED: dict[str, tuple[float, ...]] = {
     **{name.lower(): (number,) for number, name in enumerate(calendar.month_name) if name},
     **{f"q{n}": (n, 3 * n - 2, 3 * n - 1, 3 * n) for n in range(1, 5)},
 }
+_COUNTS: dict[str, float] = {
+    "half a": 0.5,
+    "half an": 0.5,
+    "quarter of a": 0.25,
+    "quarter of an": 0.25,
+    "a": 1,
+    "an": 1,
+    **{
+        word: n
+        for n, word in enumerate(
+            ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1
+        )
+    },
+}
+_QUANTITY = re.compile(rf"\b({'|'.join(_COUNTS)}|\d{{1,15}}(?:\.\d{{1,15}})?)[ -]?([a-z]+)")
 _POWERS_OF_TEN = (1e2, 1e3, 1e6, 1e9, 1e-2, 1e-3)
 _ROUNDED = 0.007
 """How far off a conversion may be written, as 1.6 is for the 1.609 km in a mile."""
@@ -50,10 +65,22 @@ class Constants:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower().replace("%", " percent ")
         words = set(re.findall(r"q[1-4]|[a-z]+", spaced))
         self._words = words | {word.removesuffix("s") for word in words}
+        self._quantities = set(_QUANTITY.findall(spaced))
 
     def names(self, number: float) -> bool:
         """Whether a word of the text means this number, as "half" means 2 or 0.5."""
         return any(number in numbers and self._says(words) for words, numbers in _NAMED.items())
+
+    def restates(self, number: float) -> bool:
+        """Whether it is a quantity of the text in another unit, as 30 is of "half an hour"."""
+        for count, unit in self._quantities:
+            amount = _COUNTS.get(count) or float(count)
+            for units in _UNITS:
+                sizes = [size for words, size in units.items() if unit.removesuffix("s") in words.split()]
+                amounts = (amount * size / other for size in sizes for other in units.values())
+                if any(math.isclose(each, number) for each in amounts):
+                    return True
+        return False
 
     def converts(self, number: float) -> bool:
         """Whether this number turns a unit that the text names into another, or back."""

@@ -103,6 +103,8 @@ class Literals:
             return True
         if number in (0, 1):
             return False
+        if self._asked.restates(number):
+            return True
         if roles.is_factor(literal.node):
             return is_power_of_ten(number) or words.converts(number) or _halves_a_length(roles, literal)
         return self._asked.converts(number) and not isinstance(roles.parent(literal.node), ast.Assign)
@@ -125,7 +127,9 @@ class Literals:
                 number = mention.amounts[0].value
                 if is_factor(mention, text) and self._is_a_rate_or_a_unit(number, words):
                     continue
-                if number in (0, 1) or self._asked.names(number) or written.lstrip("0") in self._given_digits:
+                if self._asked.names(number) or self._asked.restates(number):
+                    continue
+                if number in (0, 1) or written.lstrip("0") in self._given_digits:
                     continue
             invented.append(written)
         return invented

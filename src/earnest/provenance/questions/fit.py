@@ -38,6 +38,10 @@ def doubts_about(question: Question, sql: str) -> Iterator[str]:
         spans = [column.years for column in question.columns if column.years]
         if year not in sql and any(len(span) > 1 for span in spans):
             yield f"The query leaves out {year}, which the task names."
+    for column in question.columns:
+        is_ranked = re.search(rf'\b(?:max|min)\((?:\w+\.)?"{re.escape(column.name)}"\)', sql, re.IGNORECASE)
+        if is_ranked and column.values and not question.has(r"alphabet\w*|latest|earliest|first|last"):
+            yield f'"{column.name}" is text, so it has no max or min. Use GROUP BY, ORDER BY and LIMIT 1.'
     yield from _unasked_values(question, sql)
     yield from _other_operation(question, sql)
 
@@ -52,6 +56,8 @@ def advice_on(question: Question, sql: str) -> Iterator[str]:
             yield f'"{column.name}" is in {column.table}, so JOIN {column.table}.'
     if re.search(r"\bwhere\b[^()]*\bjoin\b", sql, re.IGNORECASE):
         yield "JOIN goes before WHERE."
+    if "group" in words and "join" in words:
+        yield "GROUP BY the very column that is selected."
     if "filter" in words and "-" not in re.sub(r"'[^']*'", "", sql):
         yield "Put the conditions in one WHERE, and use no FILTER."
     if re.search(r"\b(?:max|min)\s*\(\s*(?:sum|avg|count)\s*\(", sql, re.IGNORECASE):

@@ -30,7 +30,8 @@ _PLAIN_WORDS = vocabulary(
     ten hundred thousand million amount value figure row record entry item unit name list show tell give find
     please know want need get got take took taken make made go went gone come came put bring brought place
     second minute hour tonne kilo kilogram gram kilometre kilometer metre meter mile litre liter hectare
-    euro dollar pound
+    euro dollar pound old young tall short heavy light big large small cheap expensive high low early late
+    earlier later recent recently busy popular common frequent fast slow good bad poor
     left far long often usually exactly still happen use file table data sheet column whole entire let"""
 )
 _FUNCTION_WORDS = re.compile(r"\b(?:the|what|which|who|how|when|where|why|is|was|of|did)\b", re.IGNORECASE)
