@@ -33,21 +33,19 @@ _NAMED: dict[str, tuple[float, ...]] = {
     **{name.lower(): (number,) for number, name in enumerate(calendar.month_name) if name},
     **{f"q{n}": (n, 3 * n - 2, 3 * n - 1, 3 * n) for n in range(1, 5)},
 }
-_COUNTS: dict[str, float] = {
-    "half a": 0.5,
-    "half an": 0.5,
-    "quarter of a": 0.25,
-    "quarter of an": 0.25,
-    "a": 1,
-    "an": 1,
-    **{
-        word: n
-        for n, word in enumerate(
-            ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], 1
-        )
-    },
+_NUMERALS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_COUNTS: dict[str, float] = {"half a": 0.5, "half an": 0.5, "quarter of an": 0.25, "a": 1, "an": 1}
+_COUNTS |= {word: number for number, word in enumerate(_NUMERALS, 1)}
+_QUANTITY = re.compile(rf"\b({'|'.join(_COUNTS)}|\d{{1,15}}(?:\.\d{{1,15}})?)(?:[ -]|(?<=\d))([a-z]+)")
+_PERIODS = {
+    "first quarter": "q1",
+    "second quarter": "q2",
+    "third quarter": "q3",
+    "fourth quarter": "q4",
+    "last quarter": "q4",
+    "first half": "q1 q2",
+    "second half": "q3 q4",
 }
-_QUANTITY = re.compile(rf"\b({'|'.join(_COUNTS)}|\d{{1,15}}(?:\.\d{{1,15}})?)[ -]?([a-z]+)")
 _POWERS_OF_TEN = (1e2, 1e3, 1e6, 1e9, 1e-2, 1e-3)
 _ROUNDED = 0.007
 """How far off a conversion may be written, as 1.6 is for the 1.609 km in a mile."""
@@ -64,6 +62,7 @@ class Constants:
     def __init__(self, text: str) -> None:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower().replace("%", " percent ")
         words = set(re.findall(r"q[1-4]|[a-z]+", spaced))
+        words.update(*(quarters.split() for period, quarters in _PERIODS.items() if period in spaced))
         self._words = words | {word.removesuffix("s") for word in words}
         self._quantities = set(_QUANTITY.findall(spaced))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from earnest.provenance.questions.needs import needs_of
-from earnest.provenance.questions.question import Question
+from earnest.provenance.questions.question import FLAGS, Question
 from earnest.provenance.words import words_of
 
 _ONLY_A_LITERAL = re.compile(r"\s*select\s+(?:'[^']*'|[\d.]+)\s+(?:as\s+\S+\s+)?from\b", re.IGNORECASE)
@@ -36,12 +36,14 @@ def doubts_about(question: Question, sql: str) -> Iterator[str]:
             yield f"The query did not heed this: {need.advice}"
     for year in re.findall(r"\b(?:19|20)\d\d\b", question.text):
         spans = [column.years for column in question.columns if column.years]
-        if year not in sql and any(len(span) > 1 for span in spans):
+        is_a_bound = question.has(f"(?:after|before|since|until) {year}")
+        if year not in sql and not is_a_bound and any(len(span) > 1 for span in spans):
             yield f"The query leaves out {year}, which the task names."
     for column in question.columns:
         is_ranked = re.search(rf'\b(?:max|min)\((?:\w+\.)?"{re.escape(column.name)}"\)', sql, re.IGNORECASE)
         if is_ranked and column.values and not question.has(r"alphabet\w*|latest|earliest|first|last"):
             yield f'"{column.name}" is text, so it has no max or min. Use GROUP BY, ORDER BY and LIMIT 1.'
+    yield from _days_cut_short(question, sql)
     yield from _unasked_values(question, sql)
     yield from _other_operation(question, sql)
 
@@ -72,12 +74,20 @@ def _years_not_held(question: Question, sql: str) -> Iterator[str]:
             yield f"The tables have no dates in {year}, so they do not record it. Give up."
 
 
+def _days_cut_short(question: Question, sql: str) -> Iterator[str]:
+    """A bare date is that day's midnight, so the rest of the day is past it."""
+    for column in question.columns:
+        up_to_a_day = rf"\b{re.escape(column.name)}\"?\s*(?:between\s+'[^']*'\s+and|<?=|>)\s*'[\d-]{{10}}'"
+        if column.has_times and re.search(up_to_a_day, sql, re.IGNORECASE):
+            yield f'"{column.name}" has times of day, so compare date("{column.name}") with a day.'
+
+
 def _unasked_values(question: Question, sql: str) -> Iterator[str]:
     for column in question.columns:
         is_asked_about = words_of(column.name) & question.words or question.unknown_words
         is_narrowed = any(named is column for named, _ in question.values_named)
         for value in () if is_asked_about or is_narrowed else column.values:
-            if f"= '{value}'" in sql and not words_of(value) & question.words:
+            if f"= '{value}'" in sql and value.lower() not in FLAGS and not words_of(value) & question.words:
                 yield f"The query keeps only '{value}', which the task does not ask for."
 
 

@@ -41,8 +41,9 @@ def needs_of(question: Question) -> list[Need]:
 
 def _values(question: Question) -> Iterator[Need]:
     for column, value in {value.lower(): (column, value) for column, value in question.values_named}.values():
-        # A query that ranks the values of the column need not spell them out.
-        sign = "" if _is_a_choice(question) else re.escape(value.replace("'", "''"))
+        # A query that ranks the values of the column need not spell them out, nor one that keeps the rest.
+        is_optional = _is_a_choice(question) or question.has(r"not|other than|except|excluding|\w+n't")
+        sign = "" if is_optional else re.escape(value.replace("'", "''"))
         yield Need(f"'{value}' is in \"{column.name}\" of {column.table}.", sign)
 
 

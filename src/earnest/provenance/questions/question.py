@@ -14,7 +14,7 @@ _COLUMN = re.compile(
 )
 _YEARS = re.compile(r"(\d{4})-\d\d-\d\d[^,]*? to (\d{4})-\d\d-\d\d[\d :.+-]*")
 _LONGEST_QUESTION = 1000
-_FLAGS = ("yes", "no", "y", "n", "true", "false")
+FLAGS = ("yes", "no", "y", "n", "true", "false")
 
 # Words that any question may use, whatever its tables are about.
 _PLAIN_WORDS = vocabulary(
@@ -46,6 +46,7 @@ class Column:
     """Its commonest texts."""
     years: range | None
     """The years that its dates span, if the description says so of all its rows."""
+    has_times: bool
 
 
 class Question:
@@ -83,7 +84,7 @@ class Question:
         ]
 
     def names(self, value: str) -> bool:
-        if value.lower() in _FLAGS or len(value) < 2:
+        if value.lower() in FLAGS or len(value) < 2:
             return False
         if any(map(str.isdigit, value)):
             return self.has(re.escape(value)) is not None
@@ -128,4 +129,5 @@ def _column(table: str, found: re.Match[str]) -> Column:
         found["name"].replace('""', '"'),
         values=tuple(text[1:-1] for text in re.findall(_TEXT, held)),
         years=range(int(years[1]), int(years[2]) + 1) if years else None,
+        has_times=re.search(r"-\d\d[ T]\d\d:\d\d", held) is not None,
     )

@@ -10,7 +10,8 @@ from earnest.tools._tables.table import Table
 from earnest.tools.sql.values import quoted
 
 _MOST_COLUMNS_DESCRIBED = 60
-_SQL_TYPES = {"number": "DOUBLE", "date": "DATE", "text": "TEXT"}
+_MOST_ROWS_SEARCHED = 1_000_000
+_SQL_TYPES = {"number": "DOUBLE", "date": "TIMESTAMP", "text": "TEXT"}
 
 
 def plain_name(table: str) -> str:
@@ -24,7 +25,7 @@ def described(name: str, table: Table) -> str:
     columns = []
     for column in table.columns[:_MOST_COLUMNS_DESCRIBED]:
         held = "ambiguous" if column.doubt else extent(table, column)
-        columns.append(f"{quoted(column.name)} {_SQL_TYPES[column.kind]} ({held})")
+        columns.append(f"{quoted(column.name)} {_type_of(table, column)} ({held})")
     if len(table.columns) > _MOST_COLUMNS_DESCRIBED:
         columns.append("and more")
     return f"Table {name} has {', '.join(columns)}."
@@ -37,12 +38,23 @@ def typed_copy(table: Table) -> Path:
 
 def view_of(table: Table) -> str:
     """The SELECT that gives the typed copy its names."""
-    columns = [f"{_value(column)} AS {quoted(column.name)}" for column in table.columns]
+    columns = [f"{_value(table, column)} AS {quoted(column.name)}" for column in table.columns]
     return f"SELECT {', '.join(columns)} FROM {table.copy.rows}"
 
 
-def _value(column: Column) -> str:
+def _type_of(table: Table, column: Column) -> str:
+    """Dates with no time of day are DATE, so that the difference of two is a number of days."""
+    if column.kind == "date" and not column.doubt and table.size <= _MOST_ROWS_SEARCHED:
+        timed = f"SELECT 1 FROM data WHERE {column.reading} != date_trunc('day', {column.reading}) LIMIT 1"
+        if not table.query(timed):
+            return "DATE"
+    return _SQL_TYPES[column.kind]
+
+
+def _value(table: Table, column: Column) -> str:
     if column.doubt:  # Only a query that reads the column fails.
         return f"error({literal(column.doubt)})"
+    if _type_of(table, column) == "DATE":
+        return f"({column.reading})::DATE"
     # As in the other tools, text is compared and grouped without regard to case.
     return f"{column.cell}::VARCHAR COLLATE NOCASE" if column.kind == "text" else column.reading

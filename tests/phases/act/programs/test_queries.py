@@ -117,3 +117,29 @@ def test_a_column_of_another_table_is_pointed_to_a_join(tools):
     )
     assert '"name" is in makers, so JOIN makers.' in told[1]
     assert result.answer == "14"
+
+
+@pytest.mark.parametrize(
+    ("task", "condition", "answer"),
+    [
+        ("How many jobs took over half an hour?", "time_min > 30", "2"),
+        ("How many jobs took under 1.5 hours?", "time_min < 90", "2"),
+        ("How many jobs were in the third quarter?", "month(day) BETWEEN 7 AND 9", "1"),
+        ("How many jobs came after 2023?", "day >= '2024-01-01'", "1"),
+        ("How many jobs are not open?", "state = 'done'", "2"),
+        ("How many jobs came over 100 days after the first?", "day - (SELECT min(day) FROM jobs) > 100", "2"),
+    ],
+)
+def test_the_question_put_another_way_stands_at_once(tools, task, condition, answer):
+    result, told = run(tools, task, f"SELECT count(*) FROM jobs WHERE {condition}")
+    assert (result.status, result.answer, len(told)) == ("answered", answer, 1)
+
+
+def test_a_range_that_ends_at_midnight_goes_back(tmp_path):
+    (tmp_path / "calls.csv").write_text("made,line\n2024-03-01 09:00,a\n2024-03-31 17:30,b\n")
+    queries = [
+        f"SELECT count(*) FROM calls WHERE {day} BETWEEN '2024-03-01' AND '2024-03-31'"
+        for day in ("made", "date(made)")
+    ]
+    result, _ = run(tables(tmp_path / "calls.csv"), "How many calls were made in March 2024?", *queries)
+    assert result.answer == "2"
