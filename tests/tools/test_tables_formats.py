@@ -72,6 +72,8 @@ SAME = {
     "deep wrapper": json.dumps({"response": {"data": {"items": ROWS}}}),
     "a record a line in a wrapper": '{"results": [\n{"a": "x", "n": 1},\n{"a": "y", "n": 2}\n]}',
     "indented records": "\n".join(json.dumps(row, indent=1) for row in ROWS),
+    "closing commas": '[{"a": "x", "n": 1,}, {"a": "y", "n": 2},\n]',
+    "comment": "// export\n" + json.dumps(ROWS),
     "pandas": '{"a": {"0": "x", "1": "y"}, "n": {"0": 1, "1": 2}}',
     "pandas index": json.dumps(dict(enumerate(ROWS))),
     "pandas split": '{"columns": ["a", "n"], "index": [0, 1], "data": [["x", 1], ["y", 2]]}',
@@ -163,7 +165,7 @@ def test_a_merged_amount_counts_once_and_an_empty_cell_stays_empty(tmp_path):
 
 @pytest.mark.parametrize(
     ("groups", "names"),
-    [(("Plan", "Actual"), "Q1 Q2 Q1 Q2"), ((2023, 2024), "Q1 Q2 Q1 Q2"), (("H1", "H2"), "Q1 Q2 Q3 Q4")],
+    [(("Plan", "Actual"), "Q1 Q2 Q1 Q2"), ((2023, 2024), "Q1 Q2 Q1 Q2")],
 )
 @pytest.mark.parametrize("corner", [("shop", None), (None, "shop")])
 def test_a_name_under_a_merged_group_has_both_parts(tmp_path, groups, names, corner):

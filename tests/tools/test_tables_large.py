@@ -146,3 +146,10 @@ def test_the_cache_keeps_to_its_size(tmp_path, monkeypatch, room, kept):
 def test_a_file_is_read_where_there_can_be_no_cache(tmp_path):
     (tmp_path / "cache").write_text("not a folder")
     assert saved(tmp_path, CLEAN).aggregate("n", "sum")["value"] == SUM
+
+
+@pytest.mark.parametrize(("width", "rows"), [(600, 2), (100, 2000)])
+def test_a_wide_table_keeps_within_duckdbs_memory(tmp_path, width, rows):
+    header, row = ",".join(f"q{n}" for n in range(width)), ",".join(["2"] * width)
+    kit = saved(tmp_path, "\n".join([header, *[row] * rows]))
+    assert kit.query(f"SELECT sum(q0 + q{width - 1}) FROM sales")["value"] == 4 * rows

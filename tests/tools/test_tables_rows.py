@@ -79,6 +79,7 @@ def test_a_row_that_adds_up_others_is_not_counted_in_silence(tmp_path, text, tot
         ("item,n / a,10 / b,20 / (empty) / c,5", 35),
         ("item,n / a,10 / b,20 / (empty) / a much longer name,5", 35),
         ("item,n / a,1500 / b,2400 / (empty) / c,2023", 5923),
+        ("day,shop,n / 2024-01-02,Rent,40 / 2024-01-03,Fee,10 / 2024-01-04,Total Wine,50", 100),
         ("item,n / a,10 / b,20 / Re: lunch,5", 35),
         ("item,n / a,10 / b,20 / *new,5", 35),
     ],
@@ -232,3 +233,10 @@ def test_a_month_and_a_year_are_a_date(tmp_path, months):
 def test_a_grand_total_gives_away_subtotals_that_look_like_other_rows(tmp_path):
     text = "item,n / North,30 / nuts,10 / figs,20 / South,32 / plums,25 / pears,7 / Grand Total,62"
     assert "may hold subtotals" in typed(tmp_path, text).aggregate("n", "sum")["notes"][0]
+
+
+def test_a_word_for_a_figure_below_an_empty_row_starts_no_table(tmp_path):
+    assert (
+        typed(tmp_path, "id,n / A1,10 / A2,20 / (empty) / A3,pending / A4,6").aggregate("n", "sum")["value"]
+        == 36
+    )

@@ -25,6 +25,7 @@ from earnest.tools._tables.options import Options, Unreadable
 from earnest.tools._tables.storage import Copy, literal
 
 MIN_BYTES = 2_000_000
+_MOST_COLUMNS = 200
 _ROWS_AT_START = 200
 _BYTES_AT_END = 200_000
 _LINES_A_SPOT = 4
@@ -68,6 +69,8 @@ def _read_ends(source: Delimited, options: Options, notes: Notes) -> _Ends:
     if not end or start[-1][0] >= before:
         raise Unreadable("its rows are too long")
     found = layout.split(chain(start, end), options, notes, ragged=False)
+    if len(found.names) > _MOST_COLUMNS:
+        raise Unreadable("it is too wide for the memory that DuckDB has")
     kept = list(found.rows)
     last_kept = kept[-1][0] if kept else 0
     below = [line for line, _ in end if line > last_kept]
@@ -140,7 +143,7 @@ def _spread_rows(source: Delimited, first_line: int, width: int) -> Iterator[lis
         for _ in range(first_line - 1):
             file.readline(text.MAX_LINE)
         start = file.tell()
-        for spot in range(start, size, size * _LINES_A_SPOT // storage.SAMPLE_ROWS):
+        for spot in range(start, size, size * _LINES_A_SPOT // storage.rows_to_sample(width)):
             file.seek(max(spot - 1, 0))
             _, *lines = (file.readline(text.MAX_LINE) for _ in range(_LINES_A_SPOT + 1))
             for line in lines:

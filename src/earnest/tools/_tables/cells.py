@@ -89,6 +89,11 @@ def is_year(cell: str) -> bool:
     return bool(re.fullmatch(r"(19|20)[0-9][0-9]", cell))
 
 
+def shape_of(label: str) -> str:
+    """What the labels of a series share: all but their numbers and single letters."""
+    return re.sub(r"\d+|\b[^\W\d]\b", "#", label)
+
+
 def is_unlike(label: str, others: list[str]) -> bool:
     """Whether a label stands out: by its length, or by lacking the digits that all the others have."""
     if not others:

@@ -127,7 +127,11 @@ def _kind(cells: list[str]) -> str:
 
 def _marks(cells: Iterable[str]) -> Counter[str]:
     """How many cells can be read with only the one decimal mark, or only the other."""
-    fits = ([mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)] for cell in cells)
+    fits = (
+        [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(cell)]
+        for cell in cells
+        if not cell.isdigit()
+    )
     return Counter(marks[0] for marks in fits if len(marks) == 1)
 
 
@@ -153,7 +157,7 @@ def _numbers(name: str, cell: str, numbers: list[str], mark: str, sample: list[s
             f"The mark in {clip(unclear, 40)!r} in {name} could be for decimals or for thousands; "
             "the files must be opened with decimal='.' or decimal=','."
         )
-    units = sorted({"".join(re.findall(UNIT, text)[:1]) for text in numbers})
+    units = sorted({"".join(re.findall(UNIT, rest)[:1]) for rest in {re.sub(r"\d", "", n) for n in numbers}})
     unit = ""
     if len(set(units) - {""}) > 1 or units == ["", "%"]:
         listed = ", ".join(each or "none" for each in units)

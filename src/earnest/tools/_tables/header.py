@@ -30,13 +30,9 @@ def find_header(
     line, names = start[place]
     is_data = has_figures[place] and _is_data(names, rows[place + 1 : place + 2])
     top = place
-    while top and not is_data and not is_set_off[top]:
-        groups = rows[top - 1]
-        is_merged = start[top - 1][0] in spanning and len(set(_filled(groups))) > 1
-        if not is_merged and not _completes(groups, names):
-            break
+    while top and not is_data and not is_set_off[top] and _completes(rows[top - 1], names):
         top -= 1
-        names = _joined(groups, names, is_merged)
+        names = _joined(rows[top], names, is_merged=start[top][0] in spanning)
     for above in range(top):
         if has_figures[above] and len(_filled(rows[above])) > 1:
             notes.add(start[above][0], "left out: above the header; the header option sets its line")

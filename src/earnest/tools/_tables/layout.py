@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate, chain, islice, pairwise, takewhile
 
 from earnest.support.text import clip
-from earnest.tools._tables.cells import GAP, Row, is_unlike, is_year, kind_of, tidy, usual_kind
+from earnest.tools._tables.cells import GAP, Row, is_unlike, is_year, kind_of, shape_of, tidy, usual_kind
 from earnest.tools._tables.header import find_header, is_periods, is_units, names_of
 from earnest.tools._tables.notes import Notes
 from earnest.tools._tables.options import MAX_COLUMNS, Options, Unreadable
@@ -64,11 +64,18 @@ class Pattern:
             return not self._has_values(cells)
         if any(kind_of(name) != "text" for name in names):
             return False
+        if self._is_spelt_as_data(names[0]):
+            return False
         over = [*self._kinds, *["number"] * len(cells)]  # No text belongs beyond the header either.
         return any(
             cell and (kind != "text" or kind_of(under) != "text")
             for cell, kind, under in zip(cells, over, [*below, *[""] * len(cells)], strict=False)
         )
+
+    def _is_spelt_as_data(self, label: str) -> bool:
+        """Whether a label continues the series of the rows' labels, as A3 does after A1 and A2."""
+        name = next(filter(None, self.header), "")
+        return set(map(shape_of, self._labels)) == {shape_of(label)} != {shape_of(name)}
 
     def _has_values(self, cells: list[str]) -> bool:
         """Whether a row has a figure like those above it. In a table of text, a full row will do."""

@@ -18,7 +18,7 @@ from earnest.tools._tables.formats.sources import Delimited, Parquet, Records, S
 from earnest.tools._tables.header import names_of
 from earnest.tools._tables.options import MAX_COLUMNS, Options, Unreadable
 from earnest.tools._tables.storage import Copy, literal
-from earnest.tools._tables.table import cause_of, connect
+from earnest.tools._tables.table import MEMORY_MB, cause_of, connect
 
 _ROWS_BETWEEN_REPORTS = 500_000
 
@@ -77,7 +77,7 @@ class _Reader:
 
     def _staged(self, names: list[str], rows: Iterator[Row]) -> tuple[list[str], str]:
         """Hand rows to DuckDB by way of a regular CSV file."""
-        _check_width(names)
+        self._make_room(names)
         staged = self.scratch / "rows.csv"
         with staged.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
@@ -97,7 +97,7 @@ class _Reader:
         file = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
         fields = self.database.execute(f"FROM {file} LIMIT 0").description
         names = names_of([name for name, *_ in fields])
-        _check_width(names)
+        self._make_room(names)
         cells = []
         for place, (_, kind, *_) in enumerate(fields):
             cell = f"#{place + 1}::VARCHAR"
@@ -108,7 +108,8 @@ class _Reader:
             cells.append(f"{cell} AS c{place}")
         return names, f"(SELECT row_number() OVER () AS line, {', '.join(cells)} FROM {file})"
 
-
-def _check_width(names: list[str]) -> None:
-    if len(names) > MAX_COLUMNS:
-        raise Unreadable(f"it has over {MAX_COLUMNS} columns; keep those that are needed")
+    def _make_room(self, names: list[str]) -> None:
+        """Allow for the buffers of each column, which DuckDB cannot spill."""
+        if len(names) > MAX_COLUMNS:
+            raise Unreadable(f"it has over {MAX_COLUMNS} columns; keep those that are needed")
+        self.database.execute(f"SET memory_limit = '{MEMORY_MB + len(names) // 4}MB'")

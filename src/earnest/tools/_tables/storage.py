@@ -13,7 +13,10 @@ from earnest.tools._tables.columns import Column
 
 SAMPLE_ROWS = 2000
 FEW_CELLS = 100
+_CELLS_SAMPLED = 60_000
 _CELLS_IN_A_GROUP = 250_000
+_MOST_CONVERTED = 40
+"""The SQL that reads a column takes about 1 MB, so the rest of a wide table is read when it is used."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,14 @@ def literal(text: str) -> str:
 
 def store(database: Any, rows: str, columns: list[Column], path: Path) -> Copy:
     """Copy `rows(line, c0, c1, ...)`, whose text is tidy."""
-    fields = ["line"]
+    fields, converted = ["line"], _to_convert(columns, [])
     for place, column in enumerate(columns):
-        fields += [f"{column.cell} AS t{place}", *_values(column, place)]
-    size = _write(
-        database, f"SELECT {', '.join(fields)} FROM {_with_plain_values(rows, columns)}", columns, path
-    )
-    return Copy(path, size, _as_stored(columns), [f"t{place}" for place in range(len(columns))])
+        fields.append(f"{column.cell} AS t{place}")
+        if place in converted:
+            fields += _values(column, place)
+    selected = f"SELECT {', '.join(fields)} FROM {_with_plain_values(rows, columns)}"
+    size = _write(database, selected, columns, path)
+    return Copy(path, size, _as_stored(columns, converted), [f"t{place}" for place in range(len(columns))])
 
 
 def store_in_bulk(
@@ -65,10 +69,12 @@ def store_in_bulk(
     Text is tidied when it is used, and a plain number or date is stored without its text. The `lean` columns
     are taken to hold nothing else. If they do, the row is marked as odd or `is_in_range` is false.
     """
-    fields, cells = [], []
+    fields, cells, converted = [], [], _to_convert(columns, lean)
     for place, column in enumerate(columns):
         cell = tidy_sql(f"t{place}")
-        if not column.plain:
+        if place not in converted:
+            fields.append(f"{column.cell} AS t{place}")
+        elif not column.plain:
             fields += [f"{column.cell} AS t{place}", *_values(column, place, is_tidy=False)]
         elif place in lean:
             fields.append(f"p{place} AS v{place}")
@@ -84,7 +90,7 @@ def store_in_bulk(
         is_odd = f"CASE WHEN {' OR '.join(gaps)} THEN {unread} OR {is_odd} ELSE false END"
     selected = f"SELECT {is_odd} AS is_odd, {', '.join(fields)} FROM {_with_plain_values(rows, columns)}"
     size = _write(database, selected, columns, path)
-    return Copy(path, size, _as_stored(columns), cells, line=f"file_row_number + {first_line:d}")
+    return Copy(path, size, _as_stored(columns, converted), cells, line=f"file_row_number + {first_line:d}")
 
 
 def is_in_range(database: Any, copy: Copy, places: list[int]) -> bool:
@@ -103,10 +109,14 @@ def rewritten(database: Any, copy: Copy, kept: str, line: str = "line") -> Copy:
     return dataclasses.replace(copy, size=size, line="line")
 
 
+def rows_to_sample(width: int) -> int:
+    return max(min(SAMPLE_ROWS, _CELLS_SAMPLED // width), 3 * FEW_CELLS)
+
+
 def sample(database: Any, rows: str, width: int) -> list[list[str]]:
     """Each column's cells from all over `rows(line, c0, c1, ...)`."""
     [(size,)] = database.execute(f"SELECT count(*) FROM {rows}").fetchall()
-    spread = f"hash(line) % {size // SAMPLE_ROWS + 1} = 0"
+    spread = f"hash(line) % {size // rows_to_sample(width) + 1} = 0"
     found = database.execute(f"SELECT * EXCLUDE (line) FROM {rows} WHERE {spread}").fetchall()
     samples = [[row[place] for row in found if row[place]] for place in range(width)]
     if len(found) == size:
@@ -124,6 +134,12 @@ def topped_up(database: Any, rows: str, samples: list[list[str]]) -> list[list[s
     return [filled(f"c{place}") if len(cells) < FEW_CELLS else cells for place, cells in enumerate(samples)]
 
 
+def _to_convert(columns: list[Column], lean: list[int]) -> set[int]:
+    """The places of the columns whose values are stored."""
+    others = [place for place, column in enumerate(columns) if column.kind != "text" and place not in lean]
+    return {*lean, *others[:_MOST_CONVERTED]}
+
+
 def _with_plain_values(rows: str, columns: list[Column]) -> str:
     plain = [f"{column.plain.reading} AS p{place}" for place, column in enumerate(columns) if column.plain]
     return f"(SELECT {', '.join(['*', *plain])} FROM {rows})"
@@ -135,9 +151,6 @@ def _is_plain(column: Column, value: str) -> str:
 
 
 def _values(column: Column, place: int, is_tidy: bool = True) -> list[str]:
-    if column.kind == "text":
-        return []
-
     def on_tidy_text(sql: str) -> str:
         if is_tidy:
             return sql
@@ -154,14 +167,18 @@ def _values(column: Column, place: int, is_tidy: bool = True) -> list[str]:
     return [f"{value} AS v{place}"]
 
 
-def _as_stored(columns: list[Column]) -> list[Column]:
+def _as_stored(columns: list[Column], converted: set[int]) -> list[Column]:
     stored = []
     for place, column in enumerate(columns):
-        if column.kind != "text":
+        if place in converted:
             reading = f"v{place}::HUGEINT" if column.is_huge else f"v{place}"
             instant = f"i{place}" if column.instant else ""
-            column = dataclasses.replace(column, reading=reading, instant=instant, plain=None)
-        stored.append(column)
+            column = dataclasses.replace(column, reading=reading, instant=instant)
+        elif column.plain and column.plain.is_only and column.kind == "number":
+            # Every query prepares the SQL of every column, so that of a wide table must be short.
+            plain = column.plain.reading
+            column = dataclasses.replace(column, reading=f"if(isfinite({plain}), {plain}, NULL)")
+        stored.append(dataclasses.replace(column, plain=None))
     return stored
 
 

@@ -13,7 +13,7 @@ from earnest.tools._tables.totals import Entry
 
 ALL_JUDGED = 5000
 ALL_SEARCHED = 200_000
-_COLUMNS_SEEN = 100
+_COLUMNS_SEEN = 40
 _AT_START = 1000
 _AT_END = 60
 _LARGEST = 100

@@ -13,8 +13,9 @@ from earnest.tools._tables.cells import tidy
 from earnest.tools._tables.columns import Column
 from earnest.tools._tables.storage import Copy
 
+MEMORY_MB = 192
 SETTINGS = {
-    "memory_limit": "192MB",
+    "memory_limit": f"{MEMORY_MB}MB",
     "threads": 2,  # Each thread has buffers of its own, which must fit in that limit.
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,

@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import chain, islice
 from operator import add, sub
 
-from earnest.tools._tables.cells import GAP, is_unlike, kind_of
+from earnest.tools._tables.cells import GAP, is_unlike, kind_of, shape_of
 from earnest.tools._tables.columns import Column
 from earnest.tools._tables.total_words import may_mean_total, means_total, names_a_total
 
@@ -284,7 +284,7 @@ class _Search:
         if any(map(means_total, row.labels.values())):
             return True
         others = [other.entry.amounts for other in self._neighbours()]
-        if len(others) < 2 or not (self._lacks_a_key(row) or self._is_last(row)):
+        if row.is_dated or len(others) < 2 or not (self._lacks_a_key(row) or self._is_last(row)):
             return False
         columns = zip(row.entry.amounts, zip(*others, strict=True), strict=True)
         return any(amount > max(column) > 0 for amount, column in columns)
@@ -301,7 +301,7 @@ def _matches(entry: Entry, start: _Point, end: _Point, tolerance: float = 1e-9) 
 
 def _shapes(row: _Row) -> set[tuple[int, str]]:
     keys = ((place, row.entry.cells[place] or "") for place in row.keys)
-    return {(place, re.sub(r"\d+|\b[^\W\d]\b", "#", cell)) for place, cell in keys}
+    return {(place, shape_of(cell)) for place, cell in keys}
 
 
 def _digits(figures: list[float]) -> int:

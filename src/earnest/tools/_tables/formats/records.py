@@ -19,6 +19,9 @@ MAX_DOCUMENT = text.MAX_JSON_LINE
 _DEEPEST = 5
 _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
+_COMMENTS = ("//", "#")
+_CLOSING_COMMA = re.compile(r",\s*[\]}]")
+_TEXT_OR_CLOSING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*[\]}])')
 _NO_RECORDS = "it holds no JSON records; write one object a line, or one array of objects"
 
 Numbered = Iterable[tuple[int, Any]]
@@ -48,8 +51,9 @@ def tables(path: Path, options: Options) -> Iterator[Source]:
 
 
 def _is_by_line(path: Path, start: list[str]) -> bool:
-    if len(start) == 1:
-        return path.suffix.lower() in (".jsonl", ".ndjson") and start[0].startswith("{")
+    start = [line for line in start if not line.startswith(_COMMENTS)]
+    if len(start) <= 1:
+        return path.suffix.lower() in (".jsonl", ".ndjson") and "".join(start).startswith("{")
     is_opening = start[0].lstrip().startswith(("[", "{")) and _parsed(start[0]) is None
     if not is_opening:
         return not any(line in ("[", "{") for line in start[:5])
@@ -74,7 +78,9 @@ def _document(path: Path, options: Options, notes: Notes) -> Any:
     if path.stat().st_size > MAX_DOCUMENT:
         raise Unreadable(f"it is one JSON value of over {MAX_DOCUMENT:,} bytes; save it as JSON Lines")
     lines = text.lines(path, options, notes)
-    whole = "".join("\n" if text.is_blank(line) or line.startswith(("//", "#")) else line for line in lines)
+    whole = "".join("\n" if text.is_blank(line) or line.startswith(_COMMENTS) else line for line in lines)
+    if _CLOSING_COMMA.search(whole):  # People leave them when they edit.
+        whole = _TEXT_OR_CLOSING_COMMA.sub(r"\1", whole)
     values, end = [], 0
     try:
         while (between := _BETWEEN_VALUES.match(whole, end)) and between.end() < len(whole):
@@ -113,13 +119,18 @@ def _from_frame(frame: dict[str, Any], is_whole_file: bool) -> list[Any]:
     is_columns = _is_list_of(parts, list) and len(set(map(len, parts))) == 1 and all(map(_is_flat, parts))
     if is_columns and (is_whole_file or len(parts) > 1):
         return [dict(zip(frame, row, strict=True)) for row in zip(*parts, strict=True)]
-    if _is_list_of(parts, dict) and all(part and _is_flat(part.values()) for part in parts):
+    if _is_list_of(parts, dict) and all(map(_is_cells, parts)):
         if _is_by_column(frame):
             index = list(parts[0])
             return _indexed(index, [{name: frame[name][row] for name in frame} for row in index])
         if len(parts) > 1 and set.intersection(*map(set, parts)):
             return _indexed(list(frame), parts)
     return []
+
+
+def _is_cells(part: dict[str, Any]) -> bool:
+    """Whether an object may be one row or column of a data frame. Only a numbered one may hold lists."""
+    return bool(part) and (_is_flat(part.values()) or all(map(str.isdigit, part)))
 
 
 def _is_by_column(frame: dict[str, dict[str, Any]]) -> bool:
