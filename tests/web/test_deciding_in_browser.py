@@ -200,6 +200,7 @@ def test_a_write_that_did_not_happen_can_be_left_unmade(office, page):
     assert (len(run.events("invoked")), office.journal.get(run.id).ok) == (1, False)
     expect(page.locator("#effects h3")).to_have_text("Effects no declared write was made")
     expect(page.locator(".effect")).to_contain_text("did not happen")
+    expect(page.locator("#c1 .gist")).to_contain_text("found that it did not happen")
 
 
 def test_a_note_survives_while_the_other_call_is_decided_and_run(office, page):

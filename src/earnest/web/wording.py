@@ -23,6 +23,8 @@ def has_failed(call: CallState) -> bool:
 
 def standing(call: CallState) -> str:
     """A word for a call that did not succeed."""
+    if call.fault == "denied" and call.is_ruled_out:
+        return "did not happen"
     if call.fault == "denied" and call.outcome and call.outcome.by_hook:
         return "withheld"
     if call.hooked and call.hooked.refusal:
@@ -36,6 +38,8 @@ def outcome(call: CallState) -> str:
         return f"A hook refused it: {call.hooked.refusal}"
     if call.fault == "denied" and call.decision and call.decision.decision == "deny":
         return f"{call.decision.by} denied it. {call.decision.note}".strip()
+    if call.fault == "denied" and call.decision and call.is_ruled_out:
+        return f"{call.decision.by} found that it did not happen. {call.decision.note}".strip()
     if call.outcome and call.outcome.blob:
         return call.shown.rpartition(CUT)[0] or call.shown
     if call.fault or call.tool == "read_result":
