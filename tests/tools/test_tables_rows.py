@@ -2,6 +2,7 @@
 
 import pytest
 
+from earnest import ToolError
 from tests.support.tables import saved, where
 
 STATEMENT = "Date,Text,Debit,Credit / 2024-01-02,Rent,40, / 2024-01-03,Pay,,90"
@@ -206,6 +207,10 @@ def test_a_time_with_an_offset_keeps_its_day_and_is_ordered_by_its_instant(tmp_p
     assert kit.query("SELECT sum(n) FROM sales WHERE \"at\"::DATE = '2024-03-31'")["value"] == 1
     assert kit.aggregate("n", "last")["value"] == 1
     assert [row["n"] for row in kit.find_rows(sort_by="at")["found"]] == [1, 2, 4]
+    for sql in ('SELECT n FROM sales ORDER BY "at"', 'SELECT max("at") FROM sales'):
+        with pytest.raises(ToolError, match=r'order by "at \(UTC\)"'):
+            kit.query(sql)
+    assert kit.query('SELECT n FROM sales ORDER BY "at (UTC)" DESC LIMIT 1')["value"] == 1
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from earnest.core.tool import Tool
 from earnest.run.run import Run
+from earnest.run.settings import Settings
+from earnest.state.state import State
 
 
 class Passage(NamedTuple):
@@ -13,9 +15,9 @@ class Passage(NamedTuple):
     text: str
 
 
-def lookup_of(run: Run) -> Tool | None:
+def lookup_of(state: State, settings: Settings) -> Tool | None:
     """The agent's one tool, if that finds passages. A program could only print them, so none is asked for."""
-    started, settings = run.state.started, run.settings
+    started = state.started
     if started.action != "program" or settings.output or settings.plan or started.inputs:
         return None
     tools = [tool for tool in settings.tools.values() if tool.effect != "pure"]

@@ -2,6 +2,7 @@
 
 from earnest.core.events import Reflected
 from earnest.core.result import Reason
+from earnest.run.reading import lookup_of
 from earnest.run.run import Run
 from earnest.run.settings import Settings
 from earnest.state.calls import CallState
@@ -61,6 +62,8 @@ def critic_subject(state: State, settings: Settings) -> CallState | None:
     failed = next((call for call in calls if call.fault), None)
     if settings.reflect == "always":
         return failed or calls[-1]
+    if lookup_of(state, settings) and not failed:
+        return None  # The documents lack it, and the critic has no others.
     program = state.history.turns[-1].program
     if program and (not failed or failed.takes_sql):
         return None  # The trouble is in the program's own code, and the critic can only mend a call.

@@ -51,6 +51,7 @@ class Queries:
                 for column in table.columns
                 if statement.names(column.name)
             ]
+            _refuse_wrong_order(statement, used)
             notes = [*_gaps(used), *(note for table in tables.values() for note in table.notes)]
             _confine(database, tables)
             found = Found(notes)
@@ -107,6 +108,14 @@ def _confine(database: Any, tables: dict[str, Table]) -> None:
         database.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS {views.view_of(table)}")
     database.execute("SET allowed_paths = ?", [[str(views.typed_copy(table)) for table in tables.values()]])
     database.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+def _refuse_wrong_order(statement: Statement, used: list[tuple[Table, Column]]) -> None:
+    for table, column in used:
+        if statement.orders_by(column.name) and views.is_out_of_order(table, column):
+            raise ToolError(
+                f"{column.name} has times in several time zones; order by {quoted(views.in_utc(column))}."
+            )
 
 
 def _gaps(used: list[tuple[Table, Column]]) -> Iterator[str]:

@@ -11,6 +11,7 @@ Node = dict[str, Any]
 
 # Any other table function reads a file, or the database's own settings.
 _GENERATORS = ("range", "generate_series", "unnest")
+_EXTREMES = ("min", "max", "arg_min", "arg_max", "min_by", "max_by")
 _ONE_WHERE = " For a figure over some of the rows, write avg(x) FILTER (condition), in place of WHERE."
 
 
@@ -48,6 +49,15 @@ class Statement:
         return any(
             node["column_names"][-1].casefold() == column.casefold() for node in self._of_type("COLUMN_REF")
         )
+
+    def orders_by(self, column: str) -> bool:
+        """Whether it sorts by the column as it is, or takes its least or greatest value."""
+        keys = [order["expression"] for node in self._nodes for order in node.get("orders", ())]
+        for node in self._of_type("FUNCTION"):
+            if node["function_name"] in _EXTREMES:
+                keys += [argument["expression"] for argument in node["arguments"][-1:]]
+        names = [key["column_names"][-1] for key in keys if key["type"] == "COLUMN_REF"]
+        return column.casefold() in map(str.casefold, names)
 
     def texts_sought(self) -> Iterator[tuple[str, str]]:
         """Each column that is tested with = or IN against a text, with that text."""

@@ -39,7 +39,24 @@ def typed_copy(table: Table) -> Path:
 def view_of(table: Table) -> str:
     """The SELECT that gives the typed copy its names."""
     columns = [f"{_value(table, column)} AS {quoted(column.name)}" for column in table.columns]
+    columns += [
+        f"{column.key} AS {quoted(in_utc(column))}"
+        for column in table.columns
+        if is_out_of_order(table, column)
+    ]
     return f"SELECT {', '.join(columns)} FROM {table.copy.rows}"
+
+
+def is_out_of_order(table: Table, column: Column) -> bool:
+    """Whether times with several offsets, as they are written, are not in the order that they happened."""
+    if not column.instant or column.doubt:
+        return False
+    steps_back = f"{column.reading} < lag({column.reading}) OVER (ORDER BY {column.key}, {column.reading})"
+    return bool(table.query(f"SELECT 1 FROM data QUALIFY {steps_back} LIMIT 1"))
+
+
+def in_utc(column: Column) -> str:
+    return f"{column.name} (UTC)"
 
 
 def _type_of(table: Table, column: Column) -> str:

@@ -16,7 +16,7 @@ _NAME = re.compile(r"(?<=[\w,;] )[A-Z][\w-]+(?: [A-Z][\w-]+)*")
 
 
 def unsupported_answer(run: Run, draft: Submission) -> Objection | None:
-    if run.settings.evidence in ("off", "warn") or not lookup_of(run) or draft.is_checked:
+    if run.settings.evidence in ("off", "warn") or not lookup_of(run.state, run.settings) or draft.is_checked:
         return None
     passages = passages_read(run)
     answer = draft.text

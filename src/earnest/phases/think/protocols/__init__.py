@@ -14,7 +14,7 @@ __all__ = ["ToolProtocol", "protocol_for"]
 
 def protocol_for(run: Run, model: Model) -> ToolProtocol:
     """A run keeps the action that it started with. How calls are written is up to each model."""
-    lookup = lookup_of(run)
+    lookup = lookup_of(run.state, run.settings)
     if lookup:
         return Reading(run, model, lookup)
     if run.state.started.action == "program":
