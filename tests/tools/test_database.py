@@ -313,3 +313,66 @@ def test_postgres_itself_refuses_writes_and_files_even_to_a_superuser(postgres_u
     with pytest.raises(ToolError, match=said):
         query(text)
     assert query("SELECT count(*) FROM shops")["value"] == 2
+
+
+@pytest.fixture
+def imported(sqlite_url):
+    """A table with its dates and figures as other programs leave them."""
+    script = """
+        CREATE TABLE t (placed DATETIME, ts INTEGER, us TEXT, price TEXT, weight TEXT, seat TEXT);
+        INSERT INTO t VALUES
+            ('2024-01-31 10:00:00', 1706695200, '01/31/2024', '9.5', '5 kg', '9A'),
+            ('2024-03-31T23:30:00-05:00', 1711945800, '12/31/2023', '1,200.00', '12 kg', '10B');
+    """
+    return database(execute(sqlite_url, script))[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("SELECT count(*) WHERE year(ts) = 2024", "unixepoch"),
+        ("SELECT count(*) WHERE strftime('%Y', ts) = '2024'", "unixepoch"),
+        ("SELECT count(*) WHERE ts >= '2024-02-01'", "unixepoch"),
+        ("SELECT count(*) WHERE date(us) = '2024-01-31'", "YYYY-MM-DD"),
+        ("SELECT CAST(us AS DATE)", "YYYY-MM-DD"),
+        ("SELECT max(us)", "YYYY-MM-DD"),
+        ("SELECT max(placed) - min(placed)", "julianday"),
+        ("SELECT date(placed) + 30", "julianday"),
+        ("SELECT sum(price)", "'1,200.00'"),
+        ("SELECT sum(CAST(price AS REAL))", "'1,200.00'"),
+        ("SELECT max(price)", "'9.5' is more than '1,200.00'"),
+        ("SELECT seat ORDER BY weight DESC LIMIT 1", "'5 kg' is more than '12 kg'"),
+    ],
+)
+def test_what_sqlite_would_get_wrong_in_silence_is_an_error_with_the_fix(imported, text, advice):
+    with pytest.raises(ToolError, match=advice):
+        imported(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("SELECT count(*) WHERE year(datetime(ts, 'unixepoch')) = 2024", 2),
+        ("SELECT count(*) WHERE strftime('%Y', ts, 'unixepoch') = '2024'", 2),
+        ("SELECT count(*) WHERE date(ts, 'unixepoch') = '2024-01-31'", 1),
+        ("SELECT count(*) WHERE strftime('%Y', placed) = 2024", 2),
+        ("SELECT count(*) WHERE strftime('%m', placed) IN (1, 2)", 1),
+        ("SELECT count(*) WHERE month(placed) = 3", 1),
+        ("SELECT count(*) WHERE us = '01/31/2024'", 1),
+        ("SELECT count(*) WHERE date(placed) <= '2024-01-31'", 1),
+        ("SELECT round(julianday(max(placed)) - julianday(min(placed)))", 61),
+        ("SELECT sum(CAST(replace(price, ',', '') AS NUMERIC))", 1209.5),
+        ("SELECT sum(weight)", 17),
+        ("SELECT max(ts) - min(ts)", 5250600),
+        ("SELECT min(seat)", "10B"),
+    ],
+)
+def test_the_fixes_and_their_neighbours_are_answered(imported, text, value):
+    result = imported(text)
+    assert (result["value"], result.get("notes")) == (value, None)
+
+
+def test_a_range_that_ends_at_the_start_of_a_day_gets_a_note(imported):
+    [note] = imported("SELECT count(*) WHERE placed BETWEEN '2024-01-01' AND '2024-01-31'")["notes"]
+    assert "'2024-01-31' is only that day's start" in note
+    assert "notes" not in imported("SELECT count(*) WHERE placed >= '2024-01-01' AND placed < '2024-02-01'")

@@ -7,7 +7,7 @@ from sqlglot.dialects.sqlite import SQLite
 
 from earnest.tools._database.connection import Dialect
 
-_DATE_PARTS: dict[type, str] = {exp.Year: "YEAR", exp.Quarter: "QUARTER", exp.Month: "MONTH", exp.Day: "DAY"}
+DATE_PARTS: dict[type, str] = {exp.Year: "YEAR", exp.Quarter: "QUARTER", exp.Month: "MONTH", exp.Day: "DAY"}
 # SQLite's keywords that cannot name a table, and that the tokenizer takes for plain words.
 _RESERVED = ("add", "check", "deferrable", "group", "nothing", "order", "primary", "to", "transaction")
 _IN_SQLITE = {
@@ -49,21 +49,28 @@ def sql_in(dialect: Dialect, query: exp.Expr) -> str:
         if isinstance(node, exp.Div):
             # Both databases would make 7 / 2 be 3, and say nothing.
             node.set("this", exp.Mul(this=node.this, expression=exp.Literal.number("1.0")))
-        elif type(node) in _DATE_PARTS:
-            node.replace(_date_part(dialect, _DATE_PARTS[type(node)], node.this))
+        elif type(node) in DATE_PARTS:
+            node.replace(_date_part(dialect, DATE_PARTS[type(node)], node.this))
         elif isinstance(node, exp.Extract) and node.name.upper() in _IN_SQLITE:
             node.replace(_date_part(dialect, node.name.upper(), node.expression))
         elif dialect == "sqlite" and isinstance(node, exp.Median):
             node.replace(exp.Anonymous(this="median", expressions=[node.this]))
+        elif dialect == "sqlite" and isinstance(node, exp.TimeToStr) and _is_compared_with_a_number(node):
+            node.replace(exp.cast(node, "REAL"))  # strftime gives a text, and '2024' is not 2024.
         elif dialect == "sqlite" and isinstance(node, exp.Join) and node.kind == "CROSS":
             node.set("kind", None)  # A comma is parsed as CROSS JOIN, which stops SQLite from planning.
     return _written(query, dialect)
 
 
+def _is_compared_with_a_number(node: exp.Expr) -> bool:
+    test = node.parent
+    return isinstance(test, exp.Predicate) and any(other.is_number for other in test.iter_expressions())
+
+
 def _name_columns(query: exp.Expr) -> None:
     """Name worked-out columns as they were written, and not as `?column?` or as they are rewritten."""
     for column in query.expressions if isinstance(query, exp.Select) else ():
-        is_rewritten = column.find(exp.Div, exp.Extract, exp.Median, *_DATE_PARTS) is not None
+        is_rewritten = column.find(exp.Div, exp.Extract, exp.Median, *DATE_PARTS) is not None
         if not column.alias and not column.is_star and (is_rewritten or isinstance(column, exp.Binary)):
             for division in column.find_all(exp.Div):
                 division.set("safe", False)  # Or else its name would gain a NULLIF.
@@ -74,6 +81,8 @@ def _name_columns(query: exp.Expr) -> None:
 def _date_part(dialect: Dialect, part: str, day: exp.Expr) -> exp.Expr:
     if dialect == "postgres":
         return exp.Extract(this=exp.var(part), expression=day)
+    # With its time and offset, SQLite would give the day in UTC, and not the one that is written.
+    day = exp.func("substr", day, exp.Literal.number(1), exp.Literal.number(10))
     return exp.replace_placeholders(exp.maybe_parse(_IN_SQLITE[part], dialect="sqlite"), day=day)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from earnest.core.errors import ToolError
 from earnest.support.text import clip, counted
+from earnest.tools._database import pitfalls
 from earnest.tools._database.connection import Column, Connection, Database, DatabaseError, Table
 from earnest.tools._database.dialects import name_in, text_in
 from earnest.tools._database.overview import overview
@@ -88,7 +89,7 @@ class _Query:
                     (table, each) for table in self._tables for each in self._connection.columns(table)
                 ]
                 self._refuse_unsafe_functions()
-                self._refuse_numbers_as_text()
+                self._avoid_pitfalls()
                 self._read()
                 found.absent = list(self._absent_texts())
         except DatabaseError as error:
@@ -101,18 +102,17 @@ class _Query:
         for name in self._connection.unsafe(self._statement.functions(known)):
             raise ToolError(f"{name}() is not available, as it may do more than read the tables.")
 
-    def _refuse_numbers_as_text(self) -> None:
-        """A file that was imported as it stood has only text, and the greatest text is a wrong answer."""
-        ordered = [
-            pair for pair in self._columns if pair[1].is_text and self._statement.orders_by(pair[1].name)
+    def _avoid_pitfalls(self) -> None:
+        dialect, uses_of = self._connection.dialect, self._statement.uses_of
+        at_risk = [
+            (table, column)
+            for table, column in self._columns
+            if pitfalls.may_mislead(column, uses_of(column.name), dialect)
         ]
-        for _, sample in self._samples(ordered):
-            name = sample.column.name
-            if sample.is_numbers_as_text:
-                raise ToolError(
-                    f"{name} holds numbers as text, where '9' is more than '10'; "
-                    f"write CAST({quoted(name)} AS NUMERIC)."
-                )
+        for _, sample in self._samples(at_risk):
+            uses = uses_of(sample.column.name)
+            pitfalls.refuse_misuse(sample, uses, dialect)
+            self._found.notes += pitfalls.notes_on(sample, uses)
 
     def _read(self) -> None:
         query = f"({self._statement.sql}) AS found"
@@ -188,7 +188,7 @@ class _Query:
             yield f"{sample.column.name} has {sample.extent()}."
 
     def _named_columns(self) -> list[tuple[Table, Column]]:
-        return [(table, column) for table, column in self._columns if self._statement.names(column.name)]
+        return [(table, column) for table, column in self._columns if self._statement.uses_of(column.name)]
 
     def _samples(self, columns: list[tuple[Table, Column]]) -> Iterator[tuple[Table, Sample]]:
         for table in self._tables:

@@ -28,17 +28,21 @@ class Sample:
     is_whole: bool
 
     @property
+    def texts(self) -> list[str]:
+        return [value for value in self.values if isinstance(value, str) and value]
+
+    @property
     def is_numbers(self) -> bool:
         """Most of its values are numbers. SQLite lets the rest be text."""
         return 2 * sum(type(value) in (int, float) for value in self.values) > len(self.values)
 
     @property
     def is_dates(self) -> bool:
-        return self._is_text_like(_DATE)
+        return self.is_text_like(_DATE)
 
     @property
     def is_numbers_as_text(self) -> bool:
-        return self.column.is_text and self._is_text_like(_NUMBER)
+        return self.column.is_text and self.is_text_like(_NUMBER)
 
     @property
     def type(self) -> str:
@@ -63,7 +67,7 @@ class Sample:
             listed.append("...")
         return ", ".join(listed)
 
-    def _is_text_like(self, form: re.Pattern[str]) -> bool:
+    def is_text_like(self, form: re.Pattern[str]) -> bool:
         filled = [value for value in self.values if value != ""]
         return bool(filled) and all(isinstance(value, str) and form.fullmatch(value) for value in filled)
 

@@ -11,10 +11,10 @@ from earnest.core.errors import ToolError
 from earnest.support.text import clip
 from earnest.tools._database.connection import Dialect, Table
 from earnest.tools._database.dialects import sql_in
+from earnest.tools._database.uses import Uses
 from earnest.tools.sql import limits
 
 _STARTS_OF_A_QUERY = (TokenType.SELECT, TokenType.WITH, TokenType.FROM, TokenType.L_PAREN)
-_ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Min, exp.Max, exp.Median, exp.Ordered)
 
 
 class Statement:
@@ -47,13 +47,8 @@ class Statement:
             return not table.needs_schema and self._is(reference.this, table.name)
         return self._is(schema, table.schema) and self._is(reference.this, table.name)
 
-    def names(self, column: str) -> bool:
-        return any(self._is(node.this, column) for node in self._root.find_all(exp.Column))
-
-    def orders_by(self, column: str) -> bool:
-        """It takes the column, as it is, for something with a size."""
-        nodes = [node for node in self._root.find_all(exp.Column) if self._is(node.this, column)]
-        return any(isinstance(node.parent, _ORDERINGS) for node in nodes)
+    def uses_of(self, column: str) -> Uses:
+        return Uses([node for node in self._root.find_all(exp.Column) if self._is(node.this, column)])
 
     def functions(self, known_names: set[str]) -> set[str]:
         """Each word that may call a function, in lower case. In Postgres, `x.f` can mean `f(x)`."""
