@@ -187,6 +187,15 @@ def test_a_bad_destination_is_refused_before_any_model_call(folder, arguments, s
     assert (folder / "sales.csv").read_text(encoding="utf-8") == SALES
 
 
+@pytest.mark.parametrize(("flag", "name"), [("--data", "shops.csv"), ("--knowledge", "terms.md")])
+def test_a_file_in_a_folder_that_is_read_is_not_replaced(folder, flag, name):
+    (folder / "mine").mkdir()
+    (folder / "mine" / name).write_text("shop,n\na,1\n")
+    done = ask(UNITS, flag, "mine", "--out", f"mine/{name}", "--overwrite")
+    assert (done.exit_code, done.requests) == (2, []) and "what the run reads" in done.stderr
+    assert (folder / "mine" / name).read_text() == "shop,n\na,1\n"
+
+
 def test_resume_saves_where_it_is_typed_and_may_overwrite(folder, monkeypatch):
     (folder / "elsewhere").mkdir()
     with ModelServer(

@@ -20,6 +20,7 @@ from earnest.support.errors import UsageError, require
 
 SUFFIXES = (".md", ".html", ".csv", ".xlsx", ".svg")
 _HOLD_A_STATUS = (".md", ".html")
+_HOLD_A_TABLE = (".csv", ".xlsx")
 
 out_flags = together(
     click.option(
@@ -61,11 +62,15 @@ class Destination:
         return self.path.suffix.lower()
 
     def refuse_to_replace_data(self, launch: Launch | None) -> None:
-        """Not even `--overwrite` lets an answer take the place of the file that it is about."""
-        if not launch:
+        """Not even `--overwrite` lets an answer take the place of a file that it is about."""
+        if not launch or not self.path.exists():
             return
-        for given in launch.flags.get("data") or ():
-            if Path(launch.directory, os.path.expanduser(given)).resolve() == self.path:
+        read = [(given, self.suffix in _HOLD_A_TABLE) for given in launch.flags.get("data") or ()]
+        if launch.flags.get("knowledge"):
+            read.append((launch.flags["knowledge"], True))
+        for given, is_read_in_folders in read:
+            source = Path(launch.directory, os.path.expanduser(given)).resolve()
+            if source == self.path or (is_read_in_folders and source in self.path.parents):
                 raise UsageError(f"{self.path} is what the run reads; give --out another name.")
 
     def saver(self, journal: Journal, store: str | None, scope: str | None) -> Callable[[Result], None]:
