@@ -7,6 +7,7 @@ import random
 import re
 import subprocess
 import zipfile
+from email.message import EmailMessage
 
 import pytest
 from docx.oxml import OxmlElement
@@ -392,3 +393,17 @@ def test_no_word_is_lost_however_a_page_is_laid_out(read):
 
     text = "".join(read(drawn(draw)).pages).replace("^", "")
     assert [word for word in words if word not in text] == []
+
+
+@pytest.mark.parametrize("encoding", ["quoted-printable", "base64"])
+@pytest.mark.parametrize("subtype", ["plain", "html"])
+def test_a_saved_email_is_decoded_and_its_attachments_are_noted(tmp_path, encoding, subtype):
+    said = f"{'Well, ' * 10}the budget is 1250 € a year."
+    message = EmailMessage()
+    message["Subject"] = "Café wifi"
+    message.set_content(said, subtype=subtype, cte=encoding)
+    message.add_attachment(b"\0", maintype="image", subtype="png", filename="plan.png")
+    (tmp_path / "wifi.eml").write_bytes(bytes(message))
+    result = knowledge(tmp_path, embeddings=False)[0]("budget")
+    assert result["passages"][0]["text"] == f"Subject: Café wifi\n\n{said}"
+    assert "1 attachment" in result["notes"][0]

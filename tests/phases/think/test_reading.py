@@ -10,6 +10,7 @@ DOCUMENTS = {
     "pumps.md": "The P4 pump is made by Norda.",
     "firms/norda.md": "The firm was founded in Ghent in 1931.",
     "brill.md": "Brill sells valves from Lima.",
+    "offices.md": "Our office is in Leeds. The United Kingdom staff report to Jörg Müller, under EU law.",
 }
 
 
@@ -54,6 +55,7 @@ def test_not_found_gives_up():
             "Hydra Works",
         ),
         ("Who makes the Zephyr pump?", "Answer: Norda", "No passage mentions Zephyr"),
+        ("Where is our US office?", "Answer: Leeds", "No passage mentions US"),
         ("What kind of pump is the P4?", "Answer: a pump", "only repeats"),
         ("When was the firm founded?", "Answer: 1935", "1935"),
     ],
@@ -70,6 +72,9 @@ def test_an_answer_that_the_passages_do_not_bear_out_is_unverified(task, reply, 
         ("Is the P4 pump made by Brill?", "Answer: No"),
         ("Does Norda or Brill make the P4 pump?", "Answer: Norda"),
         ("When was the firm founded?", "**Answer:** In 1931."),
+        ("Where is our UK office?", "Answer: Leeds"),
+        ("Which law covers our staff?", "Answer: that of the European Union"),
+        ("Who do our staff report to?", "Answer: Jorg Muller"),
         ("Hello!", "Hello! How can I help?"),
         ("Tell me about the P4 pump.", "The P4 is a pump, and the company that makes it is Norda."),
     ],

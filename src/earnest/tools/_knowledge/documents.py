@@ -15,6 +15,7 @@ from earnest.support.documents.reading import is_document
 from earnest.support.encoding import decode, is_binary
 from earnest.support.errors import UsageError
 from earnest.support.html import read_page
+from earnest.tools._knowledge.mail import read_mail
 from earnest.tools._knowledge.parsing import Parser
 
 MAX_TEXT_BYTES = 20 * 2**20
@@ -105,6 +106,8 @@ def _read(path: Path, parser: Parser) -> Content:
         return parser.parse(data, path.name)
     if path.suffix.lower() == ".docx":
         raise Unreadable("a damaged Word file")
+    if path.suffix.lower() == ".eml":
+        return read_mail(data)
     text, encoding = decode(data)
     if is_binary(text):
         raise Unreadable("not text")

@@ -1,6 +1,7 @@
 """An answer from documents must be in the passages that were read, and must answer the question."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from earnest.core.result import Reason
@@ -13,6 +14,8 @@ _ALL = 100_000
 _MOST_WORDS_IN_A_PHRASE = 6
 _VERDICT = re.compile(r"\W*(?:yes|no|true|false|both|neither)\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[\w,;] )[A-Z][\w-]+(?: [A-Z][\w-]+)*")
+_LONG_NAME = re.compile(r"\b[A-Z][a-z]+(?: (?:of |and |for )?[A-Z][a-z]+)+")
+_INITIALS = re.compile(r"\b[A-Z]{2,6}\b")
 
 
 def unsupported_answer(run: Run, draft: Submission) -> Objection | None:
@@ -26,12 +29,32 @@ def unsupported_answer(run: Run, draft: Submission) -> Objection | None:
         return None  # The model was shown a part, and the claim check has judged it against the whole.
     started = run.state.started
     said = [started.instructions, *(f"{turn.request} {turn.answer}" for turn in started.earlier)]
-    known = set(stems(" ".join([*said, *map(" ".join, passages)]), _ALL))
-    fault = next(_faults(started.task, answer, known), None)
+    read = _without_accents(" | ".join([*said, *map(" | ".join, passages)]))
+    task, answer = _without_accents(started.task), _without_accents(answer)
+    known = set(stems(read, _ALL)) | _abbreviated(read, f"{task} | {answer}")
+    fault = next(_faults(task, answer, known), None)
     if not fault or draft.checker.claims_nothing(answer):
         return None
     feedback = f"That answer was rejected. {fault} Search for the fact that is missing."
     return Objection(Reason.UNTRACED, fault, feedback)
+
+
+def _without_accents(text: str) -> str:
+    """As the lookup matches it, where Muller finds Müller."""
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
+
+
+def _abbreviated(read: str, written: str) -> set[str]:
+    """The stems of the names that one text gives in full and the other by initials, as with UK."""
+    in_full = {_initials(name) for name in _LONG_NAME.findall(read)}
+    short = set(_INITIALS.findall(read))
+    names = [name for name in _INITIALS.findall(written) if name in in_full]
+    names += [name for name in _LONG_NAME.findall(written) if _initials(name) in short]
+    return set(stems(" ".join(names), _ALL))
+
+
+def _initials(name: str) -> str:
+    return "".join(word[0] for word in name.removeprefix("The ").split() if word[0].isupper())
 
 
 def _faults(task: str, answer: str, known: set[str]) -> Iterator[str]:
