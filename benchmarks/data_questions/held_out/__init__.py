@@ -1,5 +1,5 @@
-"""Held-out questions, written by a model that saw neither the product nor the tuning set."""
+"""The held-out questions: model-written, about made-up data, without sight of the product or its prompts."""
 
-from . import garage, guesthouse, household, library, timesheets
+from data_questions.held_out import set_a, set_b, set_c, set_d, set_e
 
-FOLDERS = [household.FOLDER, library.FOLDER, guesthouse.FOLDER, garage.FOLDER, timesheets.FOLDER]
+FOLDERS = [set_a.FOLDER, set_b.FOLDER, set_c.FOLDER, set_d.FOLDER, set_e.FOLDER]

@@ -1,41 +1,39 @@
-"""Helpers for making rows and working out truths."""
+"""Making rows, and working out truths from them."""
 
-from collections import Counter
+from collections import defaultdict
 from datetime import date, timedelta
 
 
-def days(rng, first, last, count):
-    """`count` random ISO dates from `first` to `last` inclusive, in order."""
-    span = days_between(first, last)
-    return sorted(days_after(first, rng.randint(0, span)) for _ in range(count))
-
-
-def days_after(day, count):
-    return (date.fromisoformat(day) + timedelta(days=count)).isoformat()
+def later(day, days):
+    return (date.fromisoformat(day) + timedelta(days)).isoformat()
 
 
 def days_between(first, last):
     return (date.fromisoformat(last) - date.fromisoformat(first)).days
 
 
-def totals(pairs):
-    """The sum of the values for each key."""
-    sums = Counter()
+def grouped(pairs, combine=sum):
+    """Each key of the (key, value) pairs, with its values combined."""
+    groups = defaultdict(list)
     for key, value in pairs:
-        sums[key] += value
-    return sums
+        groups[key].append(value)
+    return {key: combine(values) for key, values in groups.items()}
 
 
 def top(scores, count=1):
-    """The key with the highest score, or a list of the `count` highest. A tie at the cut is an error."""
+    """The key with the highest score, or a list of the `count` highest. Refuses a tie for the last place."""
     ranked = sorted(scores, key=scores.get, reverse=True)
     if scores[ranked[count - 1]] - scores[ranked[count]] < 1e-6:
-        raise ValueError(f"{ranked[count - 1]} ties with {ranked[count]}")
+        raise ValueError("The question has a tie.")
     return ranked[0] if count == 1 else ranked[:count]
 
 
+def bottom(scores):
+    return top({key: -score for key, score in scores.items()})
+
+
 def excess(larger, smaller):
-    """The answer to "how much more", which must be positive for the wording to be true."""
+    """The answer to "how much more", refused if the rows contradict that wording."""
     if larger <= smaller:
-        raise ValueError(f"{larger} is not more than {smaller}")
-    return round(larger - smaller, 6)
+        raise ValueError("The difference is not positive.")
+    return larger - smaller

@@ -1,5 +1,6 @@
 """The questions that prompts and checks are tuned on."""
 
-from data_questions.tuning import bikes, clinic, farm, school, shop
+from . import bikes, clinic, farm, garage, guesthouse, household, library, school, shop, timesheets
 
-FOLDERS = [shop.FOLDER, clinic.FOLDER, school.FOLDER, bikes.FOLDER, farm.FOLDER]
+_SETS = (shop, clinic, school, bikes, farm, household, library, guesthouse, garage, timesheets)
+FOLDERS = [each.FOLDER for each in _SETS]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from earnest.provenance.questions.joins import from_clause
 from earnest.provenance.questions.needs import needs_of
 from earnest.provenance.questions.question import FLAGS, Question
 from earnest.provenance.words import words_of
@@ -43,6 +44,9 @@ def doubts_about(question: Question, sql: str) -> Iterator[str]:
         is_ranked = re.search(rf'\b(?:max|min)\((?:\w+\.)?"{re.escape(column.name)}"\)', sql, re.IGNORECASE)
         if is_ranked and column.values and not question.has(r"alphabet\w*|latest|earliest|first|last"):
             yield f'"{column.name}" is text, so it has no max or min. Use GROUP BY, ORDER BY and LIMIT 1.'
+    for name in question.unknown_names:
+        if any(column.values for column in question.columns) and not words_of(name) & words_of(sql):
+            yield f"The query does not pick out {name}, which the task names."
     yield from _days_cut_short(question, sql)
     yield from _unasked_values(question, sql)
     yield from _other_operation(question, sql)
@@ -51,19 +55,37 @@ def doubts_about(question: Question, sql: str) -> Iterator[str]:
 def advice_on(question: Question, sql: str) -> Iterator[str]:
     """What a query that failed should do instead, where the database's message does not say."""
     words = set(re.findall(r"\w+", sql.lower()))
-    read = [column for column in question.columns if column.table.strip('"').lower() in words]
-    at_hand = {column.name.lower() for column in read}
-    for column in question.columns:
-        if f'"{column.name}"' in sql and column.name.lower() not in at_hand:
-            yield f'"{column.name}" is in {column.table}, so JOIN {column.table}.'
+    yield from _tables_to_join(question, sql, words)
+    if re.search(r"'\d{4}(?:-\d\d)?'", sql):
+        yield "For a month or a year, write month(...) = and year(...) =."
+    if len(re.findall(r"\bfrom\b", sql, re.IGNORECASE)) > len(re.findall(r"\bselect\b", sql, re.IGNORECASE)):
+        yield "For a difference, give each side its own FILTER, and write FROM once."
     if re.search(r"\bwhere\b[^()]*\bjoin\b", sql, re.IGNORECASE):
         yield "JOIN goes before WHERE."
-    if "group" in words and "join" in words:
-        yield "GROUP BY the very column that is selected."
+    if "group" in words:
+        yield "Select the very column that is in GROUP BY, and put sum() or avg() around any other."
     if "filter" in words and "-" not in re.sub(r"'[^']*'", "", sql):
         yield "Put the conditions in one WHERE, and use no FILTER."
     if re.search(r"\b(?:max|min)\s*\(\s*(?:sum|avg|count)\s*\(", sql, re.IGNORECASE):
         yield "For the highest or lowest group, use GROUP BY, ORDER BY and LIMIT 1."
+
+
+def _tables_to_join(question: Question, sql: str, words: set[str]) -> Iterator[str]:
+    """The tables that it reads, and those that have a column which it names and they lack."""
+    read = [column for column in question.columns if column.table.strip('"').lower() in words]
+    at_hand = {column.name.lower() for column in read}
+    lacking = [
+        column
+        for column in question.columns
+        if f'"{column.name}"' in sql and column.name.lower() not in at_hand
+    ]
+    tables = list(dict.fromkeys(column.table for column in (*read, *lacking)))
+    clause = from_clause(question.columns, tables) if len(tables) > 1 else None
+    if clause:
+        yield f"Join the tables like this: {clause}"
+        return
+    for column in lacking:
+        yield f'"{column.name}" is in {column.table}, so JOIN {column.table}.'
 
 
 def _years_not_held(question: Question, sql: str) -> Iterator[str]:

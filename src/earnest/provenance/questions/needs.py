@@ -8,16 +8,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from earnest.provenance.questions.question import Question
+from earnest.provenance.questions.question import COSTS, Question
 from earnest.provenance.values.units import conversion_between
 from earnest.provenance.words import ordered_words, vocabulary, words_of
 
 _QUANTITY = vocabulary("quantity qty units pieces")
-_COSTS = vocabulary("cost cogs expense spend spent wholesale purchase buy outgoing debit net")
-_MONEY = _COSTS | vocabulary(
-    """price fee fare charge amount total revenue sales income takings pay paid payment salary wage rent rate
-    value tip bill budget balance credit profit donation premium gross usd eur gbp dollars euros pounds"""
-)
+_GOODS = vocabulary("sales items products parts units goods stock tickets")
 _PLANS = vocabulary("forecast predicted planned plan due expected scheduled expiry renewal")
 _NO_QUERY = r"(?!)"
 _RISES = r"change[ds]?|increased?|rise|rose|grow|grew|growth|go up|went up|improved?"
@@ -58,7 +54,7 @@ def _ranking(question: Question) -> Iterator[Need]:
     )
     if asks_which and is_of_groups and not question.has(r"single|individual|^what(?: is|'s| was) the"):
         advice = "Use GROUP BY, then ORDER BY each group's sum, count or avg, and LIMIT 1."
-        yield Need(advice, r"\bgroup\s+by\b")
+        yield Need(advice, r"\A(?=.*\bgroup\s+by\b).*\b(?:sum|count|avg|median)\s*\(")
 
 
 def _is_a_choice(question: Question) -> bool:
@@ -99,17 +95,33 @@ def _unit(question: Question) -> Iterator[Need]:
                 yield Need(f'In {asked[1]}, it is "{column.name}" {step}.', rf"[*/]|\A(?!.*{name})")
 
 
-def _quantity(question: Question) -> Iterator[Need]:
-    """Rows are orders, say, and each is for several things."""
-    counted = question.has(r"(?:how many|number of) (?:more |fewer )?((?:\w+ ?){1,2})")
+def _shortfall(question: Question) -> Iterator[Need]:
+    compared = question.has(r"how (?:many|much) (?:fewer|less|lower|cheaper)\b.* than ([^?,.]{1,40})")
+    if compared:
+        yield Need(f"Start from ({compared[1]}), and subtract the other.", "-")
+
+
+def _what_is_counted(question: Question) -> Iterator[Need]:
+    """It is a column's figures, the things of which a row has several, or else the rows."""
+    counted = question.has(r"(?:how many|number of) (?:more |fewer )?(\w+)")
     if not counted or question.has("different|distinct|unique"):
         return
+    noun = words_of(counted[1])
+    numbers = [column for column in question.columns if column.is_a_number and not column.is_a_key]
+    same = [column for column in numbers if words_of(column.name) == noun]
+    quantities = [column for column in numbers if words_of(column.name) & _QUANTITY]
     things = {word for _, value in question.values_named for word in ordered_words(value)} | {"unit", "item"}
-    for column in question.columns:
-        is_rows = words_of(counted[1]) & words_of(column.table) and not question.has(r"number of \w+ \w+ed")
-        if words_of(column.name) & _QUANTITY and words_of(counted[1]) & things and not is_rows:
-            yield Need(f'The number of things is sum("{column.name}").', re.escape(column.name))
-            return
+    is_a_table = any(noun & words_of(column.table) for column in question.columns)
+    # The rows of a table of sales may each be for several.
+    is_a_figure = any(noun & words_of(column.name) for column in numbers) or (quantities and noun & _GOODS)
+    if same:
+        yield Need(
+            f'The {counted[1]} are in "{same[0].name}", so do not count rows.', re.escape(same[0].name)
+        )
+    elif quantities and noun & things and not is_a_table:
+        yield Need(f'The number of things is sum("{quantities[0].name}").', re.escape(quantities[0].name))
+    elif is_a_table and not is_a_figure:
+        yield Need(f"The number of {counted[1]} is a count.", r"\bcount\s*\(|\bsum\s*\((?:1|case\b)")
 
 
 def _quarter(question: Question) -> Iterator[Need]:
@@ -130,11 +142,12 @@ def _age(question: Question) -> Iterator[Need]:
 def _beyond_the_tables(question: Question) -> Iterator[Need]:
     """What is most often asked of tables that cannot tell, and then answered with a column that is near."""
     unknown = words_of(" ".join(question.unknown_words))
-    has_currency = any(re.search(r"[$€£¥₹]", column.name) for column in question.columns)
-    has_money = has_currency or question.headings & _MONEY
-    if unknown & vocabulary("profit margin profitable") and not question.headings & _COSTS:
+    if unknown & vocabulary("profit margin profitable") and not question.headings & COSTS:
         yield Need("Profit needs costs, which no column records.", _NO_QUERY)
-    elif unknown & vocabulary("earn earned money revenue income cost price paid pay") and not has_money:
+    elif (
+        unknown & vocabulary("earn earned money revenue income cost price paid pay")
+        and not question.has_money
+    ):
         yield Need("No column seems to record money.", _NO_QUERY)
     if question.has("^why") and not question.headings & vocabulary("reason cause note comment why"):
         yield Need("No column records a reason.", _NO_QUERY)
@@ -148,7 +161,8 @@ _READERS: tuple[Callable[[Question], Iterator[Need]], ...] = (
     _change,
     _rate,
     _unit,
-    _quantity,
+    _shortfall,
+    _what_is_counted,
     _quarter,
     _age,
     _beyond_the_tables,

@@ -9,10 +9,12 @@ from earnest.provenance.words import Terms, ordered_words, vocabulary, words_of
 _TABLE = re.compile(r"^Table (.+?) has (.*)$", re.MULTILINE)
 _TEXT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _COLUMN = re.compile(
-    rf'"(?P<name>(?:[^"]|"")++)" ?(?:\w++(?: \w++)*+(?:\([\d, ]++\))?)?'
+    rf'"(?P<name>(?:[^"]|"")++)" ?(?P<type>\w++(?: \w++)*+(?:\([\d, ]++\))?)?'
     rf"""(?: \((?P<held>(?:{_TEXT}|\([^()]*+\)|[^()'"])*+)\))?"""
 )
 _YEARS = re.compile(r"(\d{4})-\d\d-\d\d[^,]*? to (\d{4})-\d\d-\d\d[\d :.+-]*")
+_NUMBER_TYPE = re.compile("DOUBLE|INT(?!ERVAL)|REAL|NUMERIC|DECIMAL|FLOAT", re.IGNORECASE)
+_KEY = re.compile(r"(?i:(?:^|[\W_])(?:id|no|number|code|ref|key|sku))$|[a-z](?:I[Dd]|No|Code|Ref)$")
 _LONGEST_QUESTION = 1000
 FLAGS = ("yes", "no", "y", "n", "true", "false")
 
@@ -31,10 +33,18 @@ _PLAIN_WORDS = vocabulary(
     please know want need get got take took taken make made go went gone come came put bring brought place
     second minute hour tonne kilo kilogram gram kilometre kilometer metre meter mile litre liter hectare
     euro dollar pound old young tall short heavy light big large small cheap expensive high low early late
-    earlier later recent recently busy popular common frequent fast slow good bad poor
+    earlier later recent recently busy popular common frequent fast slow good bad poor people person
+    thing something anything everything stuff look log keep kept run ran done doing handle actually really
+    someone anyone roughly currently already own
     left far long often usually exactly still happen use file table data sheet column whole entire let"""
 )
+COSTS = vocabulary("cost cogs expense spend spent wholesale purchase buy outgoing debit net")
+_MONEY = COSTS | vocabulary(
+    """price fee fare charge amount total revenue sales income takings pay paid payment salary wage rent rate
+    value tip bill budget balance credit profit donation premium gross usd eur gbp dollars euros pounds"""
+)
 _FUNCTION_WORDS = re.compile(r"\b(?:the|what|which|who|how|when|where|why|is|was|of|did)\b", re.IGNORECASE)
+_EDGES = re.compile(r"\b(?:start|beginning|end) of\b")
 _SHORTEST_PREFIX = 3
 
 
@@ -47,6 +57,11 @@ class Column:
     years: range | None
     """The years that its dates span, if the description says so of all its rows."""
     has_times: bool
+    is_a_number: bool
+
+    @property
+    def is_a_key(self) -> bool:
+        return _KEY.search(self.name) is not None
 
 
 class Question:
@@ -101,12 +116,28 @@ class Question:
         if not self.is_english:
             return []  # In another language, every word would be one.
         known = self.headings | words_of(" ".join(value for each in self.columns for value in each.values))
+        if self.has_money:
+            known |= vocabulary("cost spend spent money worth")
         unknown = []
-        for word in re.findall(r"(?<![\w'’])[a-z]{3,}\b(?!['’]t)", self.text):
+        for word in re.findall(r"(?<![\w'’])[a-z]{3,}\b(?!['’]t)", _EDGES.sub(" ", self.text)):
             stems = words_of(word) - _PLAIN_WORDS
             if stems and not word.endswith("est") and not any(_is_like(stem, known) for stem in stems):
                 unknown.append(word)
         return list(dict.fromkeys(unknown))
+
+    @cached_property
+    def unknown_names(self) -> list[str]:
+        """Its words with a capital that are in no heading, and in no value that is listed."""
+        known = self.headings | words_of(" ".join(value for each in self.columns for value in each.values))
+        names = re.findall(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b", self.text) if self.is_english else []
+        return [
+            name for name in names if not all(_is_like(stem, known) for stem in words_of(name) - _PLAIN_WORDS)
+        ]
+
+    @property
+    def has_money(self) -> bool:
+        has_currency = any(re.search(r"[$€£¥₹]", column.name) for column in self.columns)
+        return has_currency or bool(self.headings & _MONEY)
 
     @cached_property
     def headings(self) -> Terms:
@@ -130,4 +161,5 @@ def _column(table: str, found: re.Match[str]) -> Column:
         values=tuple(text[1:-1] for text in re.findall(_TEXT, held)),
         years=range(int(years[1]), int(years[2]) + 1) if years else None,
         has_times=re.search(r"-\d\d[ T]\d\d:\d\d", held) is not None,
+        is_a_number=_NUMBER_TYPE.search(found["type"] or "") is not None,
     )

@@ -149,6 +149,7 @@ def _absent_texts(statement: Statement, used: list[tuple[Table, Column]]) -> Ite
 def _explained(error: Exception, tables: dict[str, Table]) -> str:
     """DuckDB's message, which names a near miss, without its copy of the query."""
     message = clip(" ".join(str(error).partition("\nLINE ")[0].split()), 400)
+    message = message.partition(" Either add it to")[0]  # It suggests ANY_VALUE, which gives a wrong answer.
     if "Referenced" not in message:
         return message
     columns = [column.name for table in tables.values() for column in table.columns]

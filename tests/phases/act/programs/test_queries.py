@@ -33,6 +33,8 @@ def run(tools, task, *queries):
         ("How much did qty fall from 2023 to 2024?", "Compute (2023) - (2024)"),
         ("By what percent did qty grow between 2023 and 2024?", "100 * ((2024) - (2023)) / (2023)"),
         ("How many jobs were in Q3?", "Quarter 3 is months 7 to 9."),
+        ("How many makers are there?", "The number of makers is a count."),
+        ("How many fewer jobs are open than done?", "Start from (done), and subtract the other."),
         ("What colour are the bolts?", 'No column is named "colour".'),
         ("What was the profit?", "Profit needs costs"),
     ],
@@ -42,7 +44,7 @@ def test_the_model_is_told_what_the_wording_calls_for(tools, task, note):
     assert note in told[0]
 
 
-@pytest.mark.parametrize("task", ["How many jobs are there?", "Wie viele Aufträge gibt es insgesamt?"])
+@pytest.mark.parametrize("task", ["Tally the jobs.", "Wie viele Aufträge gibt es insgesamt?"])
 def test_a_plain_question_or_a_foreign_one_gets_no_notes(tools, task):
     result, told = run(tools, task, "SELECT count(*) FROM jobs")
     assert (result.answer, len(told)) == ("3", 1)
@@ -76,6 +78,12 @@ def test_a_plain_question_or_a_foreign_one_gets_no_notes(tools, task):
             "SELECT sum(time_min) FROM jobs",
             "SELECT sum(time_min) / 60 FROM jobs",
             "3",
+        ),
+        (
+            "How many jobs were for Rivets or Bolts?",
+            "SELECT count(*) FROM jobs WHERE part = 'Bolt'",
+            "SELECT count(*) FROM jobs WHERE part IN ('Bolt', 'Rivet')",
+            "2",
         ),
         (
             "Which part has the most jobs?",
@@ -143,3 +151,17 @@ def test_a_range_that_ends_at_midnight_goes_back(tmp_path):
     ]
     result, _ = run(tables(tmp_path / "calls.csv"), "How many calls were made in March 2024?", *queries)
     assert result.answer == "2"
+
+
+def test_a_join_that_fails_is_given_the_way_through_a_third_table(tmp_path):
+    (tmp_path / "staff.csv").write_text("id,office\n1,Leeds\n2,York\n")
+    (tmp_path / "projects.csv").write_text("projectId,client\nP1,Norda\n")
+    (tmp_path / "shifts.csv").write_text("staff_id,projectId,hours\n1,P1,3\n2,P1,4\n")
+    tools = tables(tmp_path)
+    _, told = run(
+        tools, "Which clients has Leeds had?", """SELECT "client" FROM staff WHERE office = 'Leeds'"""
+    )
+    clause = told[1].partition("like this: ")[2].splitlines()[0]
+    assert tools[-1](f"SELECT client, hours {clause} WHERE office = 'Leeds'")["rows"] == [
+        {"client": "Norda", "hours": 3}
+    ]
