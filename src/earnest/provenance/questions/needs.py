@@ -108,7 +108,7 @@ def _what_is_counted(question: Question) -> Iterator[Need]:
         return
     noun = words_of(counted[1])
     numbers = [column for column in question.columns if column.is_a_number and not column.is_a_key]
-    same = [column for column in numbers if words_of(column.name) == noun]
+    same = [column for column in numbers if column.name.lower() == counted[1].lower()]
     quantities = [column for column in numbers if words_of(column.name) & _QUANTITY]
     things = {word for _, value in question.values_named for word in ordered_words(value)} | {"unit", "item"}
     is_a_table = any(noun & words_of(column.table) for column in question.columns)
