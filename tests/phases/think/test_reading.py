@@ -40,6 +40,14 @@ def test_a_second_search_shows_only_what_is_new():
     assert "[pumps.md]" not in shown
 
 
+def test_a_sentence_is_cited_too_and_a_greeting_is_not():
+    assert (
+        run("Who makes the P4?", "Norda makes the P4 pump.")[0].answer
+        == "Norda makes the P4 pump. (pumps.md)"
+    )
+    assert run("Hello, P4 people!", "Hello! How can I help?")[0].answer == "Hello! How can I help?"
+
+
 def test_not_found_gives_up():
     result, _ = run("What does the P4 pump weigh?", "No passage says.\nNot found: the pump's weight")
     assert (result.status, result.detail) == ("gave_up", "Not found in the documents: the pump's weight")

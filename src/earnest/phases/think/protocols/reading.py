@@ -26,7 +26,7 @@ _MOST_WORDS_COMPARED = 1000
 
 
 class Reading(ToolProtocol):
-    """A reply ends in `Answer:`, `Search:` or `Not found:`. Any other is the draft as it stands."""
+    """A reply ends in `Answer:`, `Search:` or `Not found:`. Any other is all answer."""
 
     def __init__(self, run: Run, model: Model, lookup: Tool) -> None:
         super().__init__(run, model)
@@ -75,7 +75,7 @@ class Reading(ToolProtocol):
         text = reply.text.strip()
         ending = _LAST_LINE.search(text)
         if not ending:
-            return [Drafted(id=asked.id, text=text)]
+            return [Drafted(id=asked.id, text=self._cited(text, reasoning=""))]
         rest = text[ending.end() :].strip()
         line = rest.partition("\n")[0]
         if not rest:
@@ -99,4 +99,6 @@ class Reading(ToolProtocol):
             return tuple(len(words.intersection(stems(text))) for text in (answer, reasoning))
 
         best = max(passages, key=lambda passage: shared(passage.text))
-        return f"{answer} ({best.place})" if any(shared(best.text)) else answer
+        of_answer, of_reasoning = shared(best.text)
+        backs_it = of_reasoning or 2 * of_answer >= len(stems(answer)) > 0
+        return f"{answer} ({best.place})" if backs_it else answer
