@@ -7,6 +7,7 @@ import pytest
 from earnest import Agent, ToolError
 from earnest.testing import ScriptedModel, call
 from earnest.tools import tables
+from tests.support.tables import saved
 
 
 @pytest.fixture
@@ -209,3 +210,52 @@ def test_the_numbers_of_an_in_list_need_a_source(tools):
 
     assert not status("How many sales were of a usual size?")
     assert status("How many sales were of 1, 77 or 93 units?")
+
+
+@pytest.mark.parametrize("text", ["SELECT max(w)", "SELECT id ORDER BY w DESC", "SELECT id WHERE w > '6 kg'"])
+def test_figures_with_a_unit_are_not_ordered_as_text(tmp_path, text):
+    query = saved(tmp_path, "id,w,n\nshop 9,5 kg,1\nshop 10,12 kg,2\n").query
+    with pytest.raises(ToolError, match="'5 kg' is more than '12 kg'") as refusal:
+        query(text)
+    advised = str(refusal.value).partition("write ")[2].rstrip(".")
+    assert query(f"SELECT max({advised})")["value"] == 12
+    assert query("SELECT min(id)")["value"] == "shop 10"
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_noted"),
+    [
+        ("made BETWEEN '2024-03-01' AND '2024-03-31'", True),
+        ("made <= DATE '2024-03-31'", True),
+        ("made > '2024-03-31'", True),
+        ("made <= '2024-03-30'", False),
+        ("made >= '2024-03-31'", False),
+        ("date(made) <= '2024-03-31'", False),
+    ],
+)
+def test_a_day_that_is_cut_short_gets_a_note(tmp_path, condition, is_noted):
+    query = saved(tmp_path, "made,n\n2024-03-01 09:00,1\n2024-03-31 17:30,2\n").query
+    assert ("notes" in query(f"SELECT count(*) WHERE {condition}")) == is_noted
+
+
+def test_a_star_notes_the_cells_that_it_shows_as_empty(tmp_path):
+    result = saved(tmp_path, "item,n\na,1\nb,\nc,<5\nd,4\n").query("SELECT * FROM sales")
+    assert result["notes"] == ["1 row (line 4) with no value: n is not a number ('<5')."]
+
+
+@pytest.mark.parametrize("name", ["order", "Group", "left"])
+def test_a_table_named_as_a_keyword_is_shown_in_quotes(tmp_path, name):
+    query = saved(tmp_path, "item,n\na,1\n", f"{name}.csv").query
+    assert f'Table "{name}" has' in query.description
+    assert query(f'SELECT n FROM "{name}"')["value"] == 1
+
+
+def test_a_pivot_is_told_to_list_its_values(query):
+    with pytest.raises(ToolError, match="must list its values"):
+        query("PIVOT sales_2024 ON shop USING sum(units) GROUP BY region")
+    assert query("PIVOT sales_2024 ON shop IN ('b') USING sum(units)")["rows"]
+
+
+def test_records_that_follow_an_object_about_their_page_are_the_table(tmp_path):
+    page = json.dumps([{"page": 1, "total": 2}, [{"n": 5}, {"n": 7}]])
+    assert saved(tmp_path, page, "reply.json").query("SELECT sum(n)")["value"] == 12

@@ -236,7 +236,7 @@ def test_a_month_and_a_year_are_a_date(tmp_path, months):
 
 
 def test_a_grand_total_gives_away_subtotals_that_look_like_other_rows(tmp_path):
-    text = "item,n / North,30 / nuts,10 / figs,20 / South,32 / plums,25 / pears,7 / Grand Total,62"
+    text = "item,n / nuts,10 / plums,25 / figs,20 / North,30 / pears,7 / South,32 / Grand Total,62"
     assert "may hold subtotals" in typed(tmp_path, text).aggregate("n", "sum")["notes"][0]
 
 
@@ -245,3 +245,40 @@ def test_a_word_for_a_figure_below_an_empty_row_starts_no_table(tmp_path):
         typed(tmp_path, "id,n / A1,10 / A2,20 / (empty) / A3,pending / A4,6").aggregate("n", "sum")["value"]
         == 36
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "total", "rows"),
+    [
+        (f"{FRUIT} / Average,22.7", 68, 3),
+        (f"{FRUIT} / Mittelwert:,23", 68, 3),
+        (f"{FRUIT} / Total,68 / Average,22.67 / Min,12 / Max,31 / Count,3", 68, 3),
+        ("item,n / a,50 / b,50 / c,50 / Total,50", 150, 3),
+        ("item,rate,n / a,8,1 / b,4,2 / c,4,4 / Total,8,7", 7, 3),
+        (f"{FRUIT} / Max,19 / Total,87", 87, 4),
+        ("rating,n / Good,10 / Excellent,30 / Average,20 / Poor,5", 65, 4),
+        (
+            "Row Labels,n / North,30 / apples,10 / pears,20 / South,12 / apples,5 / pears,7 / Grand Total,42",
+            42,
+            4,
+        ),
+        ("Row Labels,n / North,10 / apples,10 / figs,0 / South,7 / pears,7 / Grand Total,17", 17, 3),
+        ("Row Labels,n / UK,37 / North,30 / ale,10 / tea,20 / South,7 / tea,7 / Grand Total,37", 37, 3),
+        ("day,text,n / ,Opening balance,1000 / 2024-01-02,Rent,-400 / ,Closing balance,600", 600, 2),
+    ],
+)
+def test_averages_balances_and_an_outlines_headings_are_not_data(tmp_path, text, total, rows):
+    result = typed(tmp_path, text).aggregate("n", "sum")
+    assert (result["value"], result["rows"]) == (total, rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        (f"{FRUIT} / Average,20", "an average"),
+        ("day,text,n / 2024-01-01,Balance brought forward,100 / 2024-01-02,Rent,-40", "a balance"),
+    ],
+)
+def test_a_summary_that_the_figures_do_not_bear_out_stays_with_a_note(tmp_path, text, label):
+    [note] = typed(tmp_path, text).aggregate("n", "sum")["notes"]
+    assert f"kept, though it is labelled as {label}" in note

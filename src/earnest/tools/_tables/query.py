@@ -9,10 +9,10 @@ from typing import Any
 from earnest.core.errors import ToolError
 from earnest.support.errors import require
 from earnest.support.text import clip
-from earnest.tools._tables import views
+from earnest.tools._tables import pitfalls, views
 from earnest.tools._tables.catalog import Catalog
 from earnest.tools._tables.columns import Column
-from earnest.tools._tables.selection import Selection, extent
+from earnest.tools._tables.selection import extent
 from earnest.tools._tables.statement import Statement
 from earnest.tools._tables.table import SETTINGS, Table
 from earnest.tools.sql import limits, misses
@@ -20,6 +20,11 @@ from earnest.tools.sql.results import Found, Sql, description
 from earnest.tools.sql.values import quoted
 
 MAX_SPILL = "4GB"
+
+# The words that name a table only in quotes.
+_KEYWORDS = (
+    "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
+)
 
 
 class Queries:
@@ -37,7 +42,12 @@ class Queries:
         self._names = self._shown | {name: name for name in catalog.places}
 
     def description(self) -> str:
-        tables = [views.described(shown, self._catalog[name]) for shown, name in self._shown.items()]
+        with self._new_database() as database:
+            keywords = {word for (word,) in database.execute(_KEYWORDS).fetchall()}
+        tables = [
+            views.described(quoted(shown) if shown.lower() in keywords else shown, self._catalog[name])
+            for shown, name in self._shown.items()
+        ]
         return description("DuckDB", tables)
 
     def query(self, sql: Sql) -> dict[str, Any]:
@@ -51,8 +61,8 @@ class Queries:
                 for column in table.columns
                 if statement.names(column.name)
             ]
-            _refuse_wrong_order(statement, used)
-            notes = [*_gaps(used), *(note for table in tables.values() for note in table.notes)]
+            pitfalls.refuse_wrong_order(statement, used)
+            notes = list(pitfalls.notes_on(statement, used, tables.values()))
             _confine(database, tables)
             found = Found(notes)
             try:
@@ -108,23 +118,6 @@ def _confine(database: Any, tables: dict[str, Table]) -> None:
         database.execute(f"CREATE OR REPLACE VIEW {quoted(name)} AS {views.view_of(table)}")
     database.execute("SET allowed_paths = ?", [[str(views.typed_copy(table)) for table in tables.values()]])
     database.execute("SET enable_external_access = false; SET lock_configuration = true")
-
-
-def _refuse_wrong_order(statement: Statement, used: list[tuple[Table, Column]]) -> None:
-    for table, column in used:
-        if statement.orders_by(column.name) and views.is_out_of_order(table, column):
-            raise ToolError(
-                f"{column.name} has times in several time zones; order by {quoted(views.in_utc(column))}."
-            )
-
-
-def _gaps(used: list[tuple[Table, Column]]) -> Iterator[str]:
-    """Notes on the cells that have no value. A column that can be read in two ways raises a `ToolError`."""
-    for table, column in used:
-        everything = Selection(table)
-        everything.account(column, fate="with no value")
-        everything.note_spellings(column)
-        yield from everything.notes
 
 
 def _absent_texts(statement: Statement, used: list[tuple[Table, Column]]) -> Iterator[str]:

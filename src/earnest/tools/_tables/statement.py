@@ -5,13 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from earnest.core.errors import ToolError
-from earnest.tools.sql import limits
+from earnest.tools.sql import limits, spellings
 
 Node = dict[str, Any]
 
 # Any other table function reads a file, or the database's own settings.
 _GENERATORS = ("range", "generate_series", "unnest")
 _EXTREMES = ("min", "max", "arg_min", "arg_max", "min_by", "max_by")
+_BY_SIZE = (
+    "COMPARE_LESSTHAN",
+    "COMPARE_LESSTHANOREQUALTO",
+    "COMPARE_GREATERTHAN",
+    "COMPARE_GREATERTHANOREQUALTO",
+)
+_UP_TO = ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_LESSTHANOREQUALTO", "COMPARE_GREATERTHAN")
 _ONE_WHERE = " For a figure over some of the rows, write avg(x) FILTER (condition), in place of WHERE."
 
 
@@ -56,8 +63,21 @@ class Statement:
         for node in self._of_type("FUNCTION"):
             if node["function_name"] in _EXTREMES:
                 keys += [argument["expression"] for argument in node["arguments"][-1:]]
-        names = [key["column_names"][-1] for key in keys if key["type"] == "COLUMN_REF"]
-        return column.casefold() in map(str.casefold, names)
+        return any(_is_column(key, column) for key in keys)
+
+    def compares_size_of(self, column: str) -> bool:
+        return any(_is_column(subject, column) for subject, _ in self._comparisons(_BY_SIZE))
+
+    def last_days(self, column: str) -> Iterator[str]:
+        """The days at which a comparison ends, as in `<= '2024-01-31'`, where all of the day is meant."""
+        for subject, end in self._comparisons(_UP_TO):
+            text = end.get("child", end).get("literal", {}).get("text", "")  # DATE '...' is a cast.
+            if _is_column(subject, column) and spellings.DAY.fullmatch(text):
+                yield text
+
+    @property
+    def gives_every_column(self) -> bool:
+        return any(node["type"] == "STAR" for node in self._root.get("select_list", ()))
 
     def texts_sought(self) -> Iterator[tuple[str, str]]:
         """Each column that is tested with = or IN against a text, with that text."""
@@ -80,6 +100,11 @@ class Statement:
             tree = json.dumps({"error": False, "statements": [{"node": node}]})
             yield self._database.execute("SELECT json_deserialize_sql(?)", [tree]).fetchall()[0][0]
 
+    def _comparisons(self, kinds: tuple[str, ...]) -> list[tuple[Node, Node]]:
+        """The two sides of each comparison of these kinds, and of each BETWEEN its subject and its end."""
+        pairs = [(node["left"], node["right"]) for kind in kinds for node in self._of_type(kind)]
+        return pairs + [(node["input"], node["upper"]) for node in self._of_type("COMPARE_BETWEEN")]
+
     def _reads_a_table(self, source: Node) -> bool:
         if source["type"] == "JOIN":
             return self._reads_a_table(source["left"]) or self._reads_a_table(source["right"])
@@ -97,10 +122,16 @@ class Statement:
         if tree.get("error_type") == "parser":
             advice = _ONE_WHERE if '"where"' in tree["error_message"].lower() else ""
             raise ToolError(f"The query has a fault: {tree['error_message']}.{advice}")
+        if tree["error"] and sql.lstrip().lower().startswith("pivot"):
+            raise ToolError("A PIVOT must list its values, as in ON shop IN ('North', 'South').")
         if tree["error"] or len(tree["statements"]) != 1:
             raise ToolError("The tables are read-only; send one SELECT statement.")
         root: Node = tree["statements"][0]["node"]
         return root
+
+
+def _is_column(node: Node, name: str) -> bool:
+    return bool(node["type"] == "COLUMN_REF" and node["column_names"][-1].casefold() == name.casefold())
 
 
 def _common_tables(node: Node) -> list[Node]:

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 
 from earnest.tools._tables import storage, totals
+from earnest.tools._tables.entries import Entry
 from earnest.tools._tables.notes import Notes
 from earnest.tools._tables.storage import Copy, literal
 from earnest.tools._tables.total_words import SQL_PATTERN, names_a_total
-from earnest.tools._tables.totals import Entry
 
 ALL_JUDGED = 5000
 ALL_SEARCHED = 200_000

@@ -7,7 +7,7 @@ arithmetic must rule out chance.
 import math
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -15,14 +15,12 @@ from operator import add, sub
 
 from earnest.tools._tables.cells import GAP, is_unlike, kind_of, shape_of
 from earnest.tools._tables.columns import Column
+from earnest.tools._tables.entries import KEEP, Entry, Sums, Verdict
+from earnest.tools._tables.summaries import outline_headings, summaries
 from earnest.tools._tables.total_words import may_mean_total, means_total, names_a_total
 
-Sums = tuple[float, ...]
-"""A figure for each column of numbers."""
-
-_KEEP = "the keep_totals option keeps it"
-_LABELLED = f"left out: labelled as a total; {_KEEP}"
-_SUMMED = f"left out: it equals the total of other rows; {_KEEP}"
+_LABELLED = f"left out: labelled as a total; {KEEP}"
+_SUMMED = f"left out: it equals the total of other rows; {KEEP}"
 _DOUBTFUL = "kept: labelled like a total, but not the sum of the rows above"
 _EQUAL = "kept, though it equals the total of the rows above"
 _HALF = "left out: labelled as a total, but the rows above add up to twice it, so they may hold subtotals"
@@ -34,40 +32,11 @@ _ROWS_HELD = 10_000
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A row, and what the rows before it add up to."""
-
-    line: int
-    place: int
-    cells: Sequence[str | None]
-    values: Sequence[float | None]
-    before: Sums
-
-    @property
-    def amounts(self) -> Sums:
-        return tuple(value or 0.0 for value in self.values)
-
-    @property
-    def after(self) -> Sums:
-        return tuple(map(add, self.before, self.amounts))
-
-
-@dataclass(frozen=True)
 class _Point:
     """A place between rows: how many ordinary rows precede it, and their sums."""
 
     rows: int
     sums: Sums
-
-
-@dataclass(frozen=True)
-class Verdict:
-    line: int
-    note: str
-
-    @property
-    def is_total(self) -> bool:
-        return self.note in _LEFT_OUT
 
 
 def judge(entries: Iterator[Entry], columns: list[Column], size: int) -> Iterator[Verdict]:
@@ -83,10 +52,17 @@ def judge(entries: Iterator[Entry], columns: list[Column], size: int) -> Iterato
     # A total may also stand above its rows.
     by_line = {verdict.line: verdict for verdict in verdicts}
     totals = {line for line, verdict in by_line.items() if verdict.is_total}
-    turned = [_Row(entry, columns) for entry in _upside_down([row.entry for row in first], totals)]
+    held = [row.entry for row in first]
+    is_under_one_total = len(held) == size and totals == {held[-1].line}
+    if is_under_one_total and (headings := outline_headings(held)):
+        yield from (Verdict(entry.line, _SUMMED) for entry in [*headings, held[-1]])
+        return
+    turned = [_Row(entry, columns) for entry in _upside_down(held, totals)]
     if turned:
         above = _Search(turned, size - len(totals), is_upside_down=True).verdicts(turned)
         by_line |= {verdict.line: verdict for verdict in above if verdict.is_total}
+    totals = {line for line, verdict in by_line.items() if verdict.is_total}
+    by_line |= {verdict.line: verdict for verdict in summaries(held, totals)}
     yield from (by_line[line] for line in sorted(by_line))
 
 

@@ -96,7 +96,9 @@ def _document(path: Path, options: Options, notes: Notes) -> Any:
 def _tables_in(value: Any, key: str, depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
     """Each list of rows in a value, with the keys that lead to it."""
     if isinstance(value, list):
-        if not key or any(isinstance(item, dict | list) for item in value):
+        if _is_page_and_records(value):
+            yield f"{key}.1".lstrip("."), value[1]
+        elif not key or any(isinstance(item, dict | list) for item in value):
             yield key, value
     elif isinstance(value, dict) and depth < _DEEPEST:
         rows = _from_frame(value, is_whole_file=not key)
@@ -105,6 +107,11 @@ def _tables_in(value: Any, key: str, depth: int = 0) -> Iterator[tuple[str, list
             return
         for name, inner in value.items():
             yield from _tables_in(inner, f"{key}.{name}".lstrip("."), depth + 1)
+
+
+def _is_page_and_records(items: list[Any]) -> bool:
+    """Whether a list is an object about the page, and then the list of its records, as some APIs give."""
+    return len(items) == 2 and isinstance(items[0], dict) and _is_list_of(items[1], dict)
 
 
 def _from_frame(frame: dict[str, Any], is_whole_file: bool) -> list[Any]:
