@@ -16,6 +16,10 @@ SALES = [
 ]
 THOUSANDS = "(in thousands)\n| | 2025 | 2024 |\n|---|---|---|\n| Revenue | 4,820 | 4,100 |"
 INVOICE = [{"item": "pen", "price": 4.5, "quantity": 12}, {"item": "ink", "price": 19.9, "quantity": 3}]
+REGIONS = [
+    {"region": "East", "revenue": 51940, "returns": 31},
+    {"region": "West", "revenue": 40210, "returns": 12},
+]
 RETURNS = {"delivered": "2026-03-01", "return_days": 30}
 
 # A result, an answer that is true of it, and one that is false.
@@ -134,6 +138,41 @@ def test_ok_follows_the_truth(result, true, false):
     ran = answering(true, result)
     assert ran.outcome == "answered", ran.result.detail
     assert answering(false, result).outcome == "unverified/untraced"
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "The East led with {}, and also had the most returns.",
+        "The East led with {} and had the most returns.",
+        "The East led with {} and recorded the most returns.",
+        "The East led with {}, and its returns were high.",
+        "The East led with {}, but returns were high.",
+        "The East led with {} despite many returns.",
+        "The East led with {}; returns were high.",
+        "The East led with {}, while the West had the fewest returns.",
+        "The East had the most returns, but led with {}.",
+        "The East had the most returns and still brought in {}.",
+    ],
+)
+def test_another_statement_in_the_sentence_does_not_say_what_a_figure_is(sentence):
+    ran = answering(sentence.format("$51,940"), REGIONS)
+    assert ran.outcome == "answered", ran.result.detail
+    assert answering(sentence.format("$40,210"), REGIONS).outcome == "unverified/untraced"
+
+
+@pytest.mark.parametrize(
+    "false",
+    [
+        "The East had 51,940 returns, and also led.",
+        "The East had the most returns, at 51,940.",
+        "The East had 51,940 exchanges and returns.",
+        "The East had the most returns, and they came to 51,940.",
+        "The West made $40,210, and also had the most returns.",
+    ],
+)
+def test_a_joined_statement_hides_no_wrong_field_or_ranking(false):
+    assert answering(false, REGIONS).outcome == "unverified/untraced"
 
 
 def test_a_claim_gives_its_path_or_its_working():

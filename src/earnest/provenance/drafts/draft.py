@@ -21,6 +21,20 @@ _MODAL = re.compile(r"\b(?:will|would|could|can|may|might|shall|should|must)\b|[
 _NUMBERED_THING = re.compile(r"(?:\b(?!\w+(?:s|ed)\b)(?P<noun>[A-Za-z]+)[\"*: ]+|^[\W]*)$")
 _CONTRAST = re.compile(r"\b(?:than|instead of|compared (?:to|with)) (?:the|your|its|their|our) [^,;:]*$")
 _CLOSES_A_BRACKET = re.compile(r"[^()]*+\)")
+_AUXILIARY = r"(?:is|are|was|were|has|have|had)\b"
+# A bare "and" may join two nouns, as in "shipping and handling", so it needs a verb or a subject after it.
+_NEXT_STATEMENT = re.compile(
+    rf"""(?: ;
+    | \ (?:but|while|whereas|although|though|despite)
+    | \ and (?=\ (?:also\b|{_AUXILIARY}|(?:saw|took|\w+ed)\ (?:the|an?|in|on|more|fewer)\b))
+    | ,\ and (?=(?:\ \w+){{1,3}}\ {_AUXILIARY})
+    ) \ (?!that\b|this\b)""",
+    re.VERBOSE,
+)
+_RANKING_BEFORE = re.compile(
+    r"\bthe (?:most|fewest|least|highest|lowest|largest|smallest)(?: \w+){1,2},? (?:and|but) "
+    r"(?!(?:that|this|it|they|those)\b)"
+)
 _LONGEST_SENTENCE = 600
 _MOST_SIBLINGS = 12
 _MOST_ANCESTORS = 4
@@ -82,7 +96,19 @@ class Place:
         bracket = _CLOSES_A_BRACKET.match(self.draft.text, self.mention.end, self.clause.end)
         if bracket and not self.sentence.line.cells:  # A bracket tells of what comes before it.
             return [self.draft.passage(self.clause.start, bracket.end()), *wider]
-        return [self.clause, *wider]
+        return [self._statement(), *wider]
+
+    def _statement(self) -> Passage:
+        """Its clause, less a statement with no value that is joined to it: "…, and had the most returns"."""
+        clause = self.clause
+        if self.sentence.line.cells:
+            return clause
+        ranking = _RANKING_BEFORE.search(self.draft.text, clause.start, self.mention.start)
+        following = _NEXT_STATEMENT.search(self.draft.text, self.mention.end, clause.end)
+        if not ranking and not following:
+            return clause
+        start = ranking.end() if ranking else clause.start
+        return self.draft.passage(start, following.start() if following else clause.end)
 
     @lazy
     def own_terms(self) -> Terms:
