@@ -8,6 +8,8 @@ from earnest.support.values import as_text, dumps
 
 CUT = "\n[Cut: "
 """What starts the note after a result that is too long to show whole."""
+DOUBT = " The call may have happened all the same."
+"""What ends the error of a write whose outcome is unknown."""
 
 
 def call_text(tool: str, arguments: Mapping[str, Any], limit: int = 120) -> str:

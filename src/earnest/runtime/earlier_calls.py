@@ -19,7 +19,8 @@ _FRAMING_CHARS = 30
 
 def effects_of(run_id: str, state: State) -> list[EarlierCall]:
     """The writes that were or may have been made, and the calls put to a person, in sub-agents too."""
-    calls = sorted(filter(_is_effect, state.all_calls()), key=lambda call: int(call.id[1:]))
+    calls = [call for call in state.all_calls() if _is_effect(state, call)]
+    calls.sort(key=lambda call: int(call.id[1:]))
     return [earlier_call(run_id, state, call, BRIEF_CHARS) for call in calls]
 
 
@@ -35,7 +36,7 @@ def told_of(state: State) -> list[tuple[State, CallState]]:
 
 def earlier_call(run_id: str, state: State, call: CallState, room: int) -> EarlierCall:
     """A call and how it stands now, with about `room` characters of its result and of each argument."""
-    outcome = _outcome(call)
+    outcome = _outcome(state, call)
     note = _note(call, outcome)
     if outcome == "waiting" and state.ended and state.ended.reason is Reason.CANCELLED:
         outcome, note = "failed", "Not made: the turn was cancelled first."
@@ -70,13 +71,13 @@ def _shortened_value(value: Any, room: int) -> Any:
     return head_and_tail(text, room)
 
 
-def _is_effect(call: CallState) -> bool:
+def _is_effect(state: State, call: CallState) -> bool:
     if call.decision or call.awaiting or call.was_reconciled:
         return True
-    return call.made_a_write or (call.effect in WRITES and _outcome(call) == "unknown")
+    return call.made_a_write or (call.effect in WRITES and _outcome(state, call) == "unknown")
 
 
-def _outcome(call: CallState) -> EarlierOutcome:
+def _outcome(state: State, call: CallState) -> EarlierOutcome:
     decision = call.decision.decision if call.decision else None
     if call.is_undone:
         return "undone"
@@ -85,7 +86,7 @@ def _outcome(call: CallState) -> EarlierOutcome:
     if decision in ("deny", "not_made"):
         return "denied"
     if call.outcome:
-        return "unknown" if call.outcome.may_have_happened else "failed"
+        return "unknown" if state.ledger.may_have_happened(call.outcome) else "failed"
     if call.awaiting and call.awaiting.reason == "unknown_outcome":
         return "unknown"
     if call.in_flight or (call.attempts and decision in ("result", "rerun")):

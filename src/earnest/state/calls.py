@@ -280,7 +280,7 @@ class Calls(dict[str, CallState]):
         call.decision = event
         call.in_flight = False
         if call.is_ruled_out:
-            self._settle(call)
+            self._find_not_made(call)
             self._ledger.ruled_out.update(call.signatures)
 
     def on_invoked(self, event: e.Invoked) -> None:
@@ -292,15 +292,20 @@ class Calls(dict[str, CallState]):
         call.is_untrusted = event.untrusted
         call.request = event.request
         call.once = event.once
+        self._ledger.not_made.discard(call.id)
         if event.effect in UNREPEATABLE:
-            self._ledger.in_doubt |= dict.fromkeys(call.signatures, Doubt(call.id, event.request))
+            doubt = Doubt(call.id, event.request, earlier=self._doubted_with(call))
+            self._ledger.in_doubt |= dict.fromkeys(call.signatures, doubt)
 
     def on_reconciled(self, event: e.Reconciled) -> None:
         call = self[event.call]
         call.in_flight = False
         call.was_reconciled = True
         call.once = event.once
-        self._settle(call)
+        if event.happened:
+            self._settle(call)
+        else:
+            self._find_not_made(call)
 
     def on_retrying(self, event: e.Retrying) -> None:
         call = self[event.call]
@@ -339,10 +344,22 @@ class Calls(dict[str, CallState]):
         if event.by == "critic":
             self[event.call].reflection = event
 
+    def _doubts_over(self, call: CallState) -> list[Doubt]:
+        in_doubt = self._ledger.in_doubt
+        return [in_doubt[each] for each in call.signatures if each in in_doubt]
+
+    def _doubted_with(self, call: CallState) -> frozenset[str]:
+        """The ids of the calls for this same write that are in doubt."""
+        return frozenset(name for doubt in self._doubts_over(call) for name in doubt.calls)
+
+    def _find_not_made(self, call: CallState) -> None:
+        """That a write is not there clears every call for it that was in doubt."""
+        self._ledger.not_made |= self._doubted_with(call)
+        self._settle(call)
+
     def _settle(self, call: CallState) -> None:
         """End the doubt over whether this write happened, under every signature that it has."""
-        in_doubt = self._ledger.in_doubt
-        settled = [in_doubt[each] for each in call.signatures if each in in_doubt]
+        in_doubt, settled = self._ledger.in_doubt, self._doubts_over(call)
         self._ledger.in_doubt = {each: doubt for each, doubt in in_doubt.items() if doubt not in settled}
 
     def _add(self, proposal: e.Call) -> None:

@@ -1,5 +1,6 @@
 """The calls of a run that did not succeed, with those that it ended in the middle of."""
 
+from earnest.core.display import DOUBT
 from earnest.core.result import Failure, ToolFault
 from earnest.core.tool import READS
 from earnest.state.calls import CallState
@@ -13,7 +14,10 @@ def failures(state: State) -> list[Failure]:
         for call in member.calls.values():
             outcome = call.outcome
             if outcome and outcome.fault:
-                listed.append(_failure(call, outcome.fault, call.shown, outcome.may_have_happened))
+                error, is_in_doubt = call.shown, state.ledger.may_have_happened(outcome)
+                if outcome.may_have_happened and not is_in_doubt:
+                    error = f"{error.removesuffix(DOUBT)} It was later found not to have happened."
+                listed.append(_failure(call, outcome.fault, error, is_in_doubt))
             elif _was_left_unfinished(call) and call.id not in member.children:
                 listed.append(_unfinished(call))
     return listed

@@ -60,6 +60,12 @@ class Doubt:
 
     call: str
     request: str
+    earlier: frozenset[str] = frozenset()
+    """The calls before it for the same write, which were still in doubt when it began."""
+
+    @property
+    def calls(self) -> frozenset[str]:
+        return self.earlier | {self.call}
 
 
 @dataclass
@@ -94,6 +100,8 @@ class Ledger:
     """By signature, the first result of each call that has succeeded and that may write."""
     in_doubt: dict[str, Doubt] = field(default_factory=dict)
     """By signature, the writes that must be settled before they are made again."""
+    not_made: set[str] = field(default_factory=set)
+    """The ids of the calls that were in doubt, until a person or `reconcile` found no such write."""
     ruled_out: set[str] = field(default_factory=set)
     """The signatures of the writes that a person has said did not happen, and must not run."""
     earlier_writes: dict[str, str] = field(default_factory=dict)
@@ -197,6 +205,10 @@ class Ledger:
             by_purpose={purpose: tally.spend() for purpose, tally in self.by_purpose.items()},
             multiplier=round(self.total.tokens / single_pass, 2) if single_pass else 1.0,
         )
+
+    def may_have_happened(self, outcome: Observed | None) -> bool:
+        """A call ended in doubt, and nobody has found since that it did not happen."""
+        return outcome is not None and outcome.may_have_happened and outcome.call not in self.not_made
 
     def is_news(self, call: EarlierCall) -> bool:
         """Whether another turn's write has an outcome that this run has not heard of."""

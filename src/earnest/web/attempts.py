@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from earnest.core import events as e
+from earnest.core.display import DOUBT
 from earnest.core.tool import REPEATABLE
 from earnest.state.calls import CallState
 from earnest.state.state import State
@@ -14,8 +15,6 @@ from earnest.web.wording import without_advice
 _BEFORE_CAUSE = " may or may not have happened ("
 _AFTER_CAUSE = "); give its result if it did"
 _INTERRUPTED = "the run was interrupted"
-# What `phases.act.retries` adds to an error, for the model.
-_DOUBT = " The call may have happened all the same."
 
 
 @dataclass
@@ -103,7 +102,7 @@ class _Reader:
         attempt = self._open(call_id)
         if attempt:
             attempt.ending = "failed" if is_sure else "unknown"
-            attempt.error = without_advice(error).removesuffix(_DOUBT)
+            attempt.error = without_advice(error).removesuffix(DOUBT)
 
     def _end(self, outcome: e.Observed) -> None:
         attempt = self._open(outcome.call)

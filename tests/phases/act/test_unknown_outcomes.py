@@ -267,3 +267,41 @@ def test_a_write_that_was_not_made_is_in_no_doubt_if_the_run_is_then_cancelled()
     agent.journal.decide("r", "c1", not_made=True)
     agent.journal.cancel("r")
     assert [failure.may_have_happened for failure in agent.journal.get("r").failures] == [False]
+
+
+UNREADABLE = ("before", KeyError("receipt"))
+RERUN, HAPPENED, NOT_MADE = {"rerun": True}, {"result": "R-A"}, {"not_made": True}
+
+
+@pytest.mark.parametrize(
+    ("decisions", "in_doubt"),
+    [([NOT_MADE], []), ([RERUN, NOT_MADE], []), ([HAPPENED], ["c1"]), ([RERUN, HAPPENED], ["c1", "c2"])],
+)
+def test_that_a_write_is_not_there_clears_each_earlier_call_for_it(decisions, in_doubt):
+    agent = Bank(UNREADABLE, UNREADABLE).agent(PAY, *[PAY] * len(decisions), "I could not pay.")
+    result = agent.run("Pay.", run_id="r")
+    for decision in decisions:
+        agent.journal.decide("r", result.pending[0].id, **decision)
+        result = agent.resume("r")
+    assert [failure.id for failure in result.failures if failure.may_have_happened] == in_doubt
+    assert [failure.id for failure in result.failures if "may have happened" in failure.error] == in_doubt
+
+
+def test_a_call_that_was_cleared_can_be_owned_up_to_and_leaves_nothing_to_undo():
+    agent = Bank(UNREADABLE).agent(PAY, PAY, "I could not pay.")
+    agent.run("Pay.", run_id="r")
+    agent.journal.decide("r", "c2", not_made=True)
+    assert agent.resume("r").status == "gave_up"
+    assert agent.undo("r").kept == []
+
+
+def test_reconcile_clears_an_earlier_call_too():
+    bank = Bank(UNREADABLE)
+
+    def find(ctx, args):
+        bank.looked.append(args)
+        if len(bank.looked) == 1:
+            raise ConnectionError("the bank is away")
+
+    result = bank.agent(PAY, PAY, "Paid.", reconcile=find).run("Pay.")
+    assert (bank.paid, [failure.may_have_happened for failure in result.failures]) == (["A"], [False])

@@ -1,5 +1,6 @@
 """What follows an attempt that raised: another attempt, or a failure that the model reads."""
 
+from earnest.core.display import DOUBT
 from earnest.core.events import Event, Observed, Retrying
 from earnest.core.tool import REPEATABLE, WRITES
 from earnest.phases.act.faults import Fault
@@ -9,7 +10,6 @@ from earnest.support.waiting import backoff
 
 COOL_OFF_BACKOFFS = 60
 """A tool that is down rests for this many of its first backoff: 30 seconds by default."""
-_MAY_HAVE_HAPPENED = "The call may have happened all the same."
 
 
 def retry_or_fail(run: Run, ready: ReadyCall, fault: Fault, seconds: float) -> list[Event]:
@@ -55,7 +55,7 @@ def _retry_or_down(run: Run, ready: ReadyCall, fault: Fault, failure: Observed) 
 
 
 def _in_doubt(failure: Observed) -> Observed:
-    text = f"{_as_sentence(failure.text)} {_MAY_HAVE_HAPPENED}"
+    text = _as_sentence(failure.text) + DOUBT
     return failure.model_copy(update={"text": text, "may_have_happened": True})
 
 

@@ -21,7 +21,7 @@ def unresolved_failure(run: Run, draft: Submission) -> Objection | None:
         return None
     is_trusted = not untraced(draft.claims) and run.settings.evidence != "off"
     for call in failed:
-        is_known = _is_undone_work(call) and not (call.outcome and call.outcome.may_have_happened)
+        is_known = _is_undone_work(call) and not run.state.ledger.may_have_happened(call.outcome)
         is_owned = is_known and draft.checker.owns_up(draft.text, source_of_call(run, call))
         if not (is_trusted and is_owned):
             return Objection(Reason.FAILED_CALL, _describe(call))
