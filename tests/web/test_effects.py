@@ -3,6 +3,7 @@
 import pytest
 
 from earnest import ToolError
+from earnest.testing import call
 from earnest.web import page
 from tests.support.bank import ACTIONS, PAY, Bank, acting
 from tests.web.viewing import parse
@@ -68,3 +69,38 @@ def test_an_idempotent_write_that_was_retried_is_one_write():
     assert standings(decided(Bank(("after", DROPPED)).agent(PAY, "Done.", effect="idempotent"), [])) == [
         "made"
     ]
+
+
+def test_the_verdict_says_that_a_write_has_been_undone_since():
+    bank = Bank()
+    agent = decided(bank.agent(PAY, "I have paid A.", undo=bank.take_back), [])
+    assert parse(page(agent.journal, "r")).all(".undone-since") == []
+    agent.undo("r")
+    shown = parse(page(agent.journal, "r"))
+    assert shown.one("#verdict", "header", ".undone-since").text.startswith("1 write undone since it ended.")
+    assert 'Undo of pay(order="A", usd=5) undone' in shown.one("#timeline").text
+
+
+@pytest.mark.parametrize(
+    ("effect", "decisions", "words"),
+    [
+        ("irreversible", [], "Not run Held for approval"),
+        ("write", [], "It gave no result Held, as it may have happened"),
+        ("write", [HAPPENED], "Found to have happened by"),
+    ],
+)
+def test_the_timeline_tells_a_call_that_never_ran_from_one_in_doubt(effect, decisions, words):
+    agent = decided(Bank(("after", DROPPED)).agent(PAY, "Done.", effect=effect), decisions)
+    timeline = parse(page(agent.journal, "r")).one("#timeline")
+    assert words in " ".join([*timeline.texts(".gist")[:1], *timeline.texts(".aside")])
+
+
+def test_a_conversation_shows_what_was_undone_and_what_may_have_happened(viewer):
+    bank = Bank((None, None), ("after", DROPPED))
+    agent = bank.agent(PAY, "Done.", call("pay", order="B"), store=viewer.store, undo=bank.take_back)
+    agent.run("Pay A.", run_id="paid", conversation="payments")
+    agent.run("Pay B.", conversation="payments")
+    agent.undo("paid")
+    first, second = viewer.page("conversation", id="paid").all(".thread", "section")
+    assert (len(first.all(".undone-since")), first.all(".did")) == (1, [])
+    assert second.texts(".did") == ['may have done pay(order="B")']

@@ -74,6 +74,8 @@ def test_search_covers_reasons_tools_and_errors(night, page):
     page.goto(night.url)
     found_by = {
         "unknown outcome": ["unknown"],
+        "step limit": ["stopped"],
+        "A write may have happened": ["unknown"],
         "analyst": ["delegated"],
         "MAILBOX is locked": ["late"],
         "no order B-7": ["gave-up"],
@@ -108,3 +110,4 @@ def test_each_tenants_spending_is_shown_against_its_budget(night, page):
     expect(page.locator("[data-label=Tokens]")).to_have_text([f"{tokens:,} of 2,000" for tokens in spent])
     expect(page.locator("[data-label=Used]")).to_have_text([f"{tokens // 20}%" for tokens in spent])
     expect(page.locator("[data-label=Cost]").first).to_contain_text("no cap")
+    expect(page.locator("tr:has-text('1 run stopped for want of budget') .name")).to_have_text(["zenith"])

@@ -199,7 +199,7 @@ def test_a_viewer_sees_only_its_own_scope(full):
     [
         ("run?id=nothing", 400, "There is no run nothing"),
         ("result?id=refunded&call=c99", 400, "no finished call c99"),
-        ("?status=fine", 400, "no status fine"),
+        ("?status=fine", 400, "status is 'fine'"),
         ("?before=soon", 400, "Unix time"),
         ("nowhere", 404, "Not Found"),
         ("decide?id=approval", 405, "Not Allowed"),

@@ -31,6 +31,7 @@ class Period(NamedTuple):
     """An hour, a day or a month of the calendar, in UTC."""
 
     name: str
+    begins: datetime
     ends: datetime
 
     @classmethod
@@ -39,13 +40,14 @@ class Period(NamedTuple):
         now = datetime.fromtimestamp(time.time(), UTC)
         this_hour = now.replace(minute=0, second=0, microsecond=0)
         today = this_hour.replace(hour=0)
-        in_next_month = today.replace(day=1) + timedelta(days=32)
-        ends = {
-            "hour": this_hour + timedelta(hours=1),
-            "day": today + timedelta(days=1),
-            "month": in_next_month.replace(day=1),
-        }
-        return cls(now.strftime(_PERIOD_NAMES[per]), ends[per])
+        this_month = today.replace(day=1)
+        next_month = (this_month + timedelta(days=32)).replace(day=1)
+        begins, ends = {
+            "hour": (this_hour, this_hour + timedelta(hours=1)),
+            "day": (today, today + timedelta(days=1)),
+            "month": (this_month, next_month),
+        }[per]
+        return cls(now.strftime(_PERIOD_NAMES[per]), begins, ends)
 
 
 class Balance(NamedTuple):

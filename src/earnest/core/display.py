@@ -10,6 +10,28 @@ CUT = "\n[Cut: "
 """What starts the note after a result that is too long to show whole."""
 DOUBT = " The call may have happened all the same."
 """What ends the error of a write whose outcome is unknown."""
+REASONS = {
+    "approval": "Needs approval",
+    "question": "Asks a question",
+    "unknown_outcome": "A write may have happened",
+    "untraced": "A claim does not trace",
+    "no_evidence": "No source was read",
+    "failed_call": "A call failed or was denied",
+    "check_failed": "A check failed",
+    "check_unknown": "A check gave no verdict",
+    "steps": "Step limit",
+    "tokens": "Token limit",
+    "cost": "Cost limit",
+    "time": "Time limit",
+    "budget": "Budget spent",
+    "stuck": "Stuck",
+    "model": "The model failed",
+    "cancelled": "Cancelled",
+    "refused": "Refused by a hook",
+    "journal": "The store failed",
+    "error": "An error",
+}
+"""Why a run is not ok, in the words by which a person sees it listed and searches for it."""
 
 
 def call_text(tool: str, arguments: Mapping[str, Any], limit: int = 120) -> str:

@@ -1,7 +1,9 @@
 """Questions about many runs at once, for a person who looks after them. No run waits on any of these."""
 
 import json
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from earnest.core.budget import Amount
 from earnest.core.store import RunSummary
@@ -15,7 +17,8 @@ from earnest.support.expect import EVERY
 IN_A_WRITE = "in_a_write"
 ELSEWHERE = "elsewhere"
 """These two stand for a crashed run's reason, which it had no chance to give."""
-_WAITING = ("paused", "crashed")
+WAITING = ("paused", "crashed")
+"""The statuses of runs that go no further without a person."""
 # A write runs alone, so a run died in one if the last of these events is its intent.
 _LAST_CALL_EVENT = (
     "SELECT CASE WHEN type = 'invoked' THEN body END FROM earnest_events WHERE run = earnest_runs.id "
@@ -61,6 +64,30 @@ def count_by_cause(store: SqlStore, scope: str, since: float | None) -> dict[Cau
     return counts
 
 
+def count_in_named_scopes(store: SqlStore, since: float | None) -> dict[str, Counter[str]]:
+    """As `count_by_cause`, but by status alone, for each scope other than the default."""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    found = store.database.execute(
+        f"SELECT scope, status, count(*) FROM earnest_runs WHERE scope > '' AND {NOT_OK} "
+        "AND (status = 'paused' OR started >= ?) GROUP BY scope, status",
+        since or 0,
+    )
+    for scope, status, count in found.rows:
+        counts[scope][status] = count
+    for scope, _, _ in _crashes_where(store, "<>", ""):
+        counts[scope]["crashed"] += 1
+    return counts
+
+
+def count_stopped_by_budget(store: SqlStore, scope: str, since: float) -> int:
+    found = store.database.execute(
+        f"SELECT count(*) FROM earnest_runs WHERE scope = ? AND {NOT_OK} "
+        "AND status = 'stopped' AND reason = 'budget' AND started >= ?",
+        *(scope, since),
+    )
+    return int(found.rows[0][0])
+
+
 def count_for_inbox(store: SqlStore, scope: str) -> int:
     """How many runs are paused, or crashed in a write."""
     paused = f"SELECT count(*) FROM earnest_runs WHERE scope = ? AND {NOT_OK} AND status = 'paused'"
@@ -70,19 +97,24 @@ def count_for_inbox(store: SqlStore, scope: str) -> int:
 
 def crashes(store: SqlStore, scope: str) -> dict[str, str]:
     """By each crashed run's id, whether it died in a write that is not safe to repeat."""
+    return {run_id: reason for _, run_id, reason in _crashes_where(store, "=", scope)}
+
+
+def _crashes_where(
+    store: SqlStore, comparison: Literal["=", "<>"], scope: str
+) -> Iterator[tuple[str, str, str]]:
+    """The scope, id and reason of each crashed run in this scope, or outside it."""
     database = store.database
     running = database.execute(
-        f"SELECT run_id, holder, expires <= {database.now}, ({_LAST_CALL_EVENT}) FROM earnest_runs "
+        f"SELECT scope, run_id, holder, expires <= {database.now}, ({_LAST_CALL_EVENT}) FROM earnest_runs "
         # Spelled so that SQLite goes by the status, which few runs have, and not by the scope.
-        "WHERE status = 'running' AND scope || '' = ?",
+        f"WHERE status = 'running' AND scope || '' {comparison} ?",
         scope,
     )
-    reasons = {}
-    for run_id, holder, lapsed, intent in running.rows:
+    for its_scope, run_id, holder, lapsed, intent in running.rows:
         if lapsed or processes.is_dead(holder):
             was_writing = intent and json.loads(intent).get("effect") not in REPEATABLE
-            reasons[run_id] = IN_A_WRITE if was_writing else ELSEWHERE
-    return reasons
+            yield its_scope, run_id, IN_A_WRITE if was_writing else ELSEWHERE
 
 
 def find(
@@ -100,7 +132,7 @@ def find(
     filters = {
         "scope = ?": scope,
         "status = ?": status or None,
-        "started >= ?": None if status in _WAITING else since,
+        "started >= ?": None if status in WAITING else since,
         "started < ?": before,
         "searchable || details LIKE ? ESCAPE '!'": like_pattern(search),
     }

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from earnest.core import events as e
+from earnest.core.display import REASONS
 from earnest.stores.database import Database
 
 _RUNS_AT_A_TIME = 200
@@ -93,4 +94,4 @@ def _lines_in(event: e.Event) -> Iterator[str]:
             yield event.error
         case e.Ended() if not event.status.ok:
             reason = event.reason or event.status
-            yield from (reason, reason.replace("_", " "), event.detail)
+            yield from (reason, reason.replace("_", " "), REASONS.get(reason, ""), event.detail)

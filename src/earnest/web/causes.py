@@ -1,33 +1,16 @@
 """The runs that need a person, grouped by status and by cause."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from earnest.stores.overview import ELSEWHERE, IN_A_WRITE, Cause
+from earnest.core.display import REASONS
+from earnest.stores.overview import ELSEWHERE, IN_A_WRITE, WAITING, Cause
 
 _STATUSES = ("paused", "crashed", "unverified", "stopped", "gave_up")
-_WORDING = {
-    "approval": "Needs approval",
-    "question": "Asks a question",
-    "unknown_outcome": "A write may have happened",
+_WORDING = REASONS | {
     IN_A_WRITE: "In the middle of a write",
     ELSEWHERE: "Outside any write",
-    "untraced": "A claim does not trace",
-    "no_evidence": "No source was read",
-    "failed_call": "A call failed or was denied",
-    "check_failed": "A check failed",
-    "check_unknown": "A check gave no verdict",
-    "steps": "Step limit",
-    "tokens": "Token limit",
-    "cost": "Cost limit",
-    "time": "Time limit",
-    "budget": "Budget spent",
-    "stuck": "Stuck",
-    "model": "The model failed",
-    "cancelled": "Cancelled",
-    "refused": "Refused by a hook",
-    "journal": "The store failed",
-    "error": "An error",
 }
 
 
@@ -47,6 +30,19 @@ def grouped(counts: Mapping[Cause, int]) -> list[Group]:
         reasons = sorted(own.items(), key=lambda item: (-item[1], item[0]))
         groups.append(Group(status, sum(own.values()), [item for item in reasons if item[0]]))
     return groups
+
+
+def by_urgency(scopes: Mapping[str, Counter[str]]) -> list[tuple[str, dict[str, int]]]:
+    """Each scope with its counts by status. Those in which the most runs wait come first."""
+
+    def rank(scope: str) -> tuple[int, int, str]:
+        counts = scopes[scope]
+        return -sum(counts[status] for status in WAITING), -counts.total(), scope
+
+    return [
+        (scope, {status: scopes[scope][status] for status in _STATUSES if scopes[scope][status]})
+        for scope in sorted(scopes, key=rank)
+    ]
 
 
 def in_words(reason: str) -> str:

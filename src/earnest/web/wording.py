@@ -47,5 +47,14 @@ def outcome(call: CallState) -> str:
     return call.shown
 
 
+def lack_of_result(call: CallState, *, may_yet_end: bool) -> str:
+    """Why a call has no outcome. `may_yet_end` is for one in a live run, or one that is a sub-agent."""
+    if call.is_ruled_out:
+        return "It did not happen"
+    if may_yet_end or (call.awaiting and call.awaiting.reason == "question"):
+        return "No result yet"
+    return "It gave no result" if call.attempts else "Not run"
+
+
 def without_advice(text: str) -> str:
     return _ADVICE.sub("", text)

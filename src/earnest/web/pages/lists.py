@@ -13,6 +13,7 @@ from earnest.journal import STATUSES, store_of
 from earnest.stores import overview
 from earnest.stores.search import gather_details
 from earnest.support.errors import UsageError
+from earnest.support.expect import expect_one_of
 from earnest.web import causes
 from earnest.web.site import Site
 from earnest.web.story import read_story
@@ -28,8 +29,8 @@ def runs(site: Site, request: Request) -> Response:
         name: request.query_params.get(name, "").strip() for name in ("status", "reason", "search", "period")
     }
     status, reason, search, period = chosen.values()
-    _expect_among("status", status, STATUSES)
-    _expect_among("period", period, tuple(PERIODS))
+    expect_one_of("status", status, ("", *STATUSES))
+    expect_one_of("period", period, ("", *PERIODS))
     since = time.time() - PERIODS[period] if period else None
     store, scope = store_of(site.journal), site.scope or ""
     unread = gather_details(store.database, scope, _GATHERING_SECONDS) if search else 0
@@ -41,6 +42,7 @@ def runs(site: Site, request: Request) -> Response:
         groups=causes.grouped(overview.count_by_cause(store, scope, since)),
         in_words=causes.in_words,
         unread=unread,
+        other_scopes=_other_scopes(site, since),
         **_listed(site, request, status=status, reason=reason, search=search, since=since),
     )
 
@@ -55,12 +57,23 @@ def inbox(site: Site, request: Request) -> Response:
     for run in (*crashed[:PAGE], *listed["runs"]):
         with suppress(UsageError):  # It was deleted just now.
             stories.append((read_story(site.journal, run.run_id, site.scope), site.resumer.way(run)))
-    return site.page(request, "inbox", stories=stories, more_crashed=len(crashed) > PAGE, **listed)
+    return site.page(
+        request,
+        "inbox",
+        stories=stories,
+        more_crashed=len(crashed) > PAGE,
+        other_scopes=_other_scopes(
+            site, since=time.time()
+        ),  # No run is so new, which leaves those that wait.
+        **listed,
+    )
 
 
-def _expect_among(name: str, given: str, allowed: tuple[str, ...]) -> None:
-    if given and given not in allowed:
-        raise UsageError(f"There is no {name} {given}; use one of {', '.join(allowed)}.")
+def _other_scopes(site: Site, since: float | None) -> list[tuple[str, dict[str, int]]]:
+    """What needs a person where this viewer does not look. One with a scope learns nothing of the others."""
+    if site.scope:
+        return []
+    return causes.by_urgency(overview.count_in_named_scopes(store_of(site.journal), since))
 
 
 def _listed(site: Site, request: Request, **filters: Any) -> dict[str, Any]:

@@ -29,10 +29,16 @@ def spending(site: Site, request: Request) -> Response:
     """A viewer of one scope shows only that. One with no scope is the operator's, and shows them all."""
     current = {per: Period.current(per) for per in get_args(Per)}
     periods = {period.name: (per, period) for per, period in current.items()}
-    rows = overview.spending(store_of(site.journal), site.scope, list(periods))
-    rows.sort(key=lambda row: row.share or 0, reverse=True)
-    left_out = len(rows[MOST_BUDGETS:])
-    return site.page(request, "budgets", rows=rows[:MOST_BUDGETS], periods=periods, left_out=left_out)
+    store = store_of(site.journal)
+    found = overview.spending(store, site.scope, list(periods))
+    found.sort(key=lambda row: row.share or 0, reverse=True)
+    rows = []
+    for row in found[:MOST_BUDGETS]:
+        per, period = periods[row.period]
+        # A call needs room for its worst case, so runs are stopped well before the whole budget is used.
+        stopped = overview.count_stopped_by_budget(store, row.scope, period.begins.timestamp())
+        rows.append((row, per, period, stopped))
+    return site.page(request, "budgets", rows=rows, left_out=len(found) - len(rows))
 
 
 def memory(site: Site, request: Request) -> Response:
