@@ -166,6 +166,10 @@ class State:
         """A person has decided something that the run has yet to act on."""
         return any(call.decision for member in self.family() for call in member.calls.open.values())
 
+    def delegations(self) -> set[str]:
+        """The ids of the calls that are sub-agents, at any depth."""
+        return {name for member in self.family() for name in member.children}
+
     @property
     def is_undone(self) -> bool:
         """An undo of one of its writes has begun, so it must not go on."""

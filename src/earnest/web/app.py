@@ -64,5 +64,5 @@ def _problem(site: Site, request: Request, error: Exception) -> Response:
         code, message = 400, str(error)
     else:
         code, message = 503, str(error)
-    html = render("problem.html", served=True, scope=site.scope, paused=0, message=message)
+    html = render("problem.html", served=True, scope=site.scope, inbox_count=0, message=message)
     return HTMLResponse(html, code)

@@ -14,7 +14,7 @@ from earnest.web.wording import without_advice
 
 _BEFORE_CAUSE = " may or may not have happened ("
 _AFTER_CAUSE = "); give its result if it did"
-_INTERRUPTED = "the run was interrupted"
+INTERRUPTED = "the run was interrupted"
 
 
 @dataclass
@@ -60,7 +60,7 @@ class _Reader:
     def __init__(self, state: State) -> None:
         self.attempts: list[Attempt] = []
         self._calls = {call.id: call for call in state.all_calls()}
-        self._delegations = {name for member in state.family() for name in member.children}
+        self._delegations = state.delegations()
         self._latest: dict[str, Attempt] = {}
         self._by_signature: defaultdict[str, list[Attempt]] = defaultdict(list)
 
@@ -75,7 +75,7 @@ class _Reader:
             case e.Awaiting(reason="unknown_outcome"):
                 self._fail(event.call, cause_of(event), is_sure=False)
             case e.Reconciled():
-                self._fail(event.call, event.error or _INTERRUPTED, is_sure=False)
+                self._fail(event.call, event.error or INTERRUPTED, is_sure=False)
                 self._settle(event, is_about_all=not event.happened)
             case e.Decided(decision="result" | "rerun" | "not_made"):
                 self._settle(event, is_about_all=event.decision == "not_made")
@@ -86,7 +86,7 @@ class _Reader:
         before = self._latest.get(call.id)
         if before and call.id in self._delegations:
             return  # A sub-agent is entered again after each pause.
-        self._fail(call.id, _INTERRUPTED, is_sure=False)
+        self._fail(call.id, INTERRUPTED, is_sure=False)
         attempt = Attempt(call, number=before.number + 1 if before else 1)
         self._latest[call.id] = attempt
         self._by_signature[call.signatures[-1]].append(attempt)

@@ -28,7 +28,7 @@ class Effects:
 
 def effects_of(story: Story) -> Effects:
     state = story.state
-    delegations = {name for member in state.family() for name in member.children}
+    delegations = state.delegations()
     attempts = [each for each in attempts_of(state, story.events) if each.call.id not in delegations]
     writes = [each for each in attempts if each.call.effect in WRITES]
     calls = {call.id: call for call in state.all_calls()}

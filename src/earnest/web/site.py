@@ -7,13 +7,15 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from earnest.journal import Journal, store_of
+from earnest.core.store import RunSummary
+from earnest.journal import Journal, store_of, summary_of
 from earnest.memory import Memory
 from earnest.stores.overview import count_for_inbox
 from earnest.support.files import digest
 from earnest.web import decisions
 from earnest.web.render import render
 from earnest.web.resuming import Resumer
+from earnest.web.story import Story, read_story
 
 Form = Mapping[str, str]
 
@@ -27,12 +29,21 @@ class Site:
     scope: str | None
     resumer: Resumer
 
-    def paused(self) -> int:
-        """How many runs are in the inbox."""
+    def summary(self, run_id: str) -> RunSummary:
+        return summary_of(self.journal, run_id, self.scope)
+
+    def story(self, run_id: str) -> Story:
+        return read_story(self.journal, run_id, self.scope)
+
+    def inbox_count(self) -> int:
         return count_for_inbox(store_of(self.journal), self.scope or "")
 
     def page(self, request: Request, name: str, version: str = "", **context: Any) -> Response:
-        context |= {"paused": self.paused(), "hint": self.resumer.hint, "fingerprint": decisions.fingerprint}
+        context |= {
+            "inbox_count": self.inbox_count(),
+            "hint": self.resumer.hint,
+            "fingerprint": decisions.fingerprint,
+        }
         html = render(f"{name}.html", served=True, scope=self.scope, version=version, **context)
         version = version or version_of(html)
         if request.headers.get("if-none-match") == version:
@@ -42,3 +53,7 @@ class Site:
 
 def version_of(text: str) -> str:
     return f'"{digest(text.encode())[:24]}"'
+
+
+def run_id_in(request: Request) -> str:
+    return request.query_params.get("id", "")

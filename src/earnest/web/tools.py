@@ -12,7 +12,7 @@ from earnest.core.tool import WRITES
 from earnest.journal import Journal
 from earnest.plan.script import VALUE
 from earnest.support.errors import UsageError
-from earnest.web.attempts import Attempt, attempts_of
+from earnest.web.attempts import INTERRUPTED, Attempt, attempts_of
 from earnest.web.story import CallEntry, Story, read_story
 
 MOST_RUNS = 500
@@ -87,7 +87,7 @@ class ToolRecord:
             self.returned += 1
             return
         self.unknown += attempt.ending != "failed" and attempt.call.effect in WRITES
-        error = attempt.error or "the run was interrupted"
+        error = attempt.error or INTERRUPTED
         self.last_failure = self.last_failure or LastFailure(run_id, attempt.call.id, error)
 
 

@@ -1,17 +1,15 @@
 """What a person can do. Each takes the id in the address and the fields, and says where to go next."""
 
-from earnest.journal import summary_of
 from earnest.support.errors import UsageError
 from earnest.web import decisions
 from earnest.web.render import link
 from earnest.web.site import Form, Site
-from earnest.web.story import read_story
 
 
 def decide(site: Site, subject: str, form: Form) -> str:
-    site.resumer.way(summary_of(site.journal, subject, site.scope))  # Notes a worker before it wakes.
+    site.resumer.way(site.summary(subject))  # Notes a worker before it wakes.
     decisions.decide(site.journal, subject, site.scope, form)
-    story = read_story(site.journal, subject, site.scope)
+    story = site.story(subject)
     # A run that went on now would hold its lease against the person's next decision.
     if story.status == "paused" and not story.waiting:
         site.resumer.resume(story.summary)
@@ -19,12 +17,12 @@ def decide(site: Site, subject: str, form: Form) -> str:
 
 
 def resume(site: Site, subject: str, form: Form) -> str:
-    site.resumer.resume(summary_of(site.journal, subject, site.scope))
+    site.resumer.resume(site.summary(subject))
     return link("run", id=subject)
 
 
 def undo(site: Site, subject: str, form: Form) -> str:
-    story = read_story(site.journal, subject, site.scope)
+    story = site.story(subject)
     if decisions.fingerprint(story.state) != form.get("shown"):
         raise UsageError("This run has changed since it was shown, so nothing was undone; look at it again.")
     site.resumer.undo(story.summary)

@@ -10,8 +10,8 @@ from starlette.responses import Response
 from earnest.export.recording import Recording
 from earnest.support.errors import UsageError
 from earnest.web import saving
-from earnest.web.site import Site
-from earnest.web.story import Story, read_story
+from earnest.web.site import Site, run_id_in
+from earnest.web.story import Story
 
 
 def save(site: Site, request: Request) -> Response:
@@ -35,7 +35,7 @@ def case(site: Site, request: Request) -> Response:
 
 
 def _ended(site: Site, request: Request) -> Story:
-    story = read_story(site.journal, request.query_params.get("id", ""), site.scope)
+    story = site.story(run_id_in(request))
     if not story.state.ended:
         raise UsageError(f"Run {story.summary.run_id} has not ended; save it once it has.")
     return story

@@ -16,7 +16,6 @@ from earnest.support.errors import UsageError
 from earnest.support.expect import expect_one_of
 from earnest.web import causes
 from earnest.web.site import Site
-from earnest.web.story import read_story
 
 PAGE = 50
 PERIODS = {"day": 86_400, "week": 7 * 86_400}
@@ -56,7 +55,7 @@ def inbox(site: Site, request: Request) -> Response:
     stories = []
     for run in (*crashed[:PAGE], *listed["runs"]):
         with suppress(UsageError):  # It was deleted just now.
-            stories.append((read_story(site.journal, run.run_id, site.scope), site.resumer.way(run)))
+            stories.append((site.story(run.run_id), site.resumer.way(run)))
     return site.page(
         request,
         "inbox",

@@ -6,12 +6,10 @@ from functools import partial
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from earnest.journal import summary_of
 from earnest.support.errors import UsageError
 from earnest.web import comparing
-from earnest.web.render import pretty
-from earnest.web.site import Site, version_of
-from earnest.web.story import read_story
+from earnest.web.formats import pretty
+from earnest.web.site import Site, run_id_in, version_of
 
 MOST_TURNS = 30
 _MOST_OFFERED = 12
@@ -19,13 +17,13 @@ _SEARCHED = 200
 
 
 def run(site: Site, request: Request) -> Response:
-    summary = summary_of(site.journal, request.query_params.get("id", ""), site.scope)
+    summary = site.summary(run_id_in(request))
     way = site.resumer.way(summary)
     # A long run is costly to draw, so whether it has changed is settled first.
-    version = version_of(repr((summary, way, site.paused())))
+    version = version_of(repr((summary, way, site.inbox_count())))
     if request.headers.get("if-none-match") == version:
         return Response(status_code=304)
-    story = read_story(site.journal, summary.run_id, site.scope)
+    story = site.story(summary.run_id)
     return site.page(request, "run", version, story=story, way=way)
 
 
@@ -39,7 +37,7 @@ def result(site: Site, request: Request) -> Response:
 
 def conversation(site: Site, request: Request) -> Response:
     """The turns of the conversation that a run belongs to: the latest, or else those that lead up to it."""
-    chosen = summary_of(site.journal, request.query_params.get("id", ""), site.scope)
+    chosen = site.summary(run_id_in(request))
     if not chosen.conversation:
         raise UsageError(f"Run {chosen.run_id} is not part of a conversation.")
     latest = partial(
@@ -49,7 +47,7 @@ def conversation(site: Site, request: Request) -> Response:
     has_later = chosen.run_id not in [turn.run_id for turn in turns[:MOST_TURNS]]
     if has_later:
         turns = latest(before=math.nextafter(chosen.started, math.inf))
-    stories = [read_story(site.journal, turn.run_id, site.scope) for turn in reversed(turns[:MOST_TURNS])]
+    stories = [site.story(turn.run_id) for turn in reversed(turns[:MOST_TURNS])]
     earlier = turns[MOST_TURNS] if turns[MOST_TURNS:] else None
     return site.page(
         request, "conversation", stories=stories, chosen=chosen, earlier=earlier, has_later=has_later
@@ -58,10 +56,10 @@ def conversation(site: Site, request: Request) -> Response:
 
 def compare(site: Site, request: Request) -> Response:
     """Two runs side by side, or the choice of the second."""
-    left = read_story(site.journal, request.query_params.get("id", ""), site.scope)
+    left = site.story(run_id_in(request))
     other = request.query_params.get("with", "")
     if other:
-        right = read_story(site.journal, other, site.scope)
+        right = site.story(other)
         setups, rows = comparing.setups(left, right), comparing.steps(left, right)
         return site.page(request, "compare", left=left, right=right, setups=setups, rows=rows)
     latest = partial(site.journal.runs, scope=site.scope, limit=_MOST_OFFERED)

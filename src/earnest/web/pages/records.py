@@ -38,7 +38,7 @@ def spending(site: Site, request: Request) -> Response:
         # A call needs room for its worst case, so runs are stopped well before the whole budget is used.
         stopped = overview.count_stopped_by_budget(store, row.scope, period.begins.timestamp())
         rows.append((row, per, period, stopped))
-    return site.page(request, "budgets", rows=rows, left_out=len(found) - len(rows))
+    return site.page(request, "spending", rows=rows, left_out=len(found) - len(rows))
 
 
 def memory(site: Site, request: Request) -> Response:
