@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.documents import NEW_PAGE, pdf
+
 ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.heavy
 
@@ -29,6 +31,14 @@ def test_the_readme_question_is_answered_with_its_evidence():
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert "revenue" in result["evidence"][str(revenue["North"] - revenue["South"])]["via"]
+
+
+def test_a_question_about_a_pdf_is_answered_with_its_page(tmp_path):
+    (tmp_path / "terms.pdf").write_bytes(pdf("Welcome.", NEW_PAGE, "Refunds are paid within 14 days."))
+    done = run("-m", "earnest", "run", "How long do refunds take?", "--knowledge", str(tmp_path))
+    assert done.returncode == 0, done.stderr
+    assert "14 days" in done.stdout
+    assert "terms.pdf, page 2" in done.stdout
 
 
 def test_two_look_ups_and_a_product_give_the_orders_total():

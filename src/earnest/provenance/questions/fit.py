@@ -47,6 +47,7 @@ def doubts_about(question: Question, sql: str) -> Iterator[str]:
     for name in question.unknown_names:
         if any(column.values for column in question.columns) and not words_of(name) & words_of(sql):
             yield f"The query does not pick out {name}, which the task names."
+    yield from _unread_columns(question, sql)
     yield from _days_cut_short(question, sql)
     yield from _unasked_values(question, sql)
     yield from _other_operation(question, sql)
@@ -79,6 +80,15 @@ def _tables_to_join(question: Question, sql: str, words: set[str]) -> Iterator[s
         for column in question.columns
         if f'"{column.name}"' in sql and column.name.lower() not in at_hand
     ]
+    named = {
+        column.name
+        for column in question.columns
+        if f'"{column.name}"' in sql or column.name.lower() in words
+    }
+    for table in dict.fromkeys(column.table for column in lacking):
+        if named <= {column.name for column in question.columns if column.table == table}:
+            yield f"All of those columns are in {table}, so select FROM {table} alone."
+            return
     tables = list(dict.fromkeys(column.table for column in (*read, *lacking)))
     clause = from_clause(question.columns, tables) if len(tables) > 1 else None
     if clause:
@@ -94,6 +104,16 @@ def _years_not_held(question: Question, sql: str) -> Iterator[str]:
     for year in re.findall(r"\b(?:19|20)\d\d\b", question.text):
         if spans and year in sql and not any(int(year) in span for span in spans):
             yield f"The tables have no dates in {year}, so they do not record it. Give up."
+
+
+def _unread_columns(question: Question, sql: str) -> Iterator[str]:
+    """The question names a column of figures in full, and the query does without it."""
+    if re.search(r"\bselect\s+\*", sql, re.IGNORECASE):
+        return
+    for column in question.columns:
+        is_named = column.is_a_number and not column.is_a_key and question.names_heading(column)
+        if is_named and column.name.lower() not in sql.lower():
+            yield f'The task names "{column.name}", and the query does not use it.'
 
 
 def _days_cut_short(question: Question, sql: str) -> Iterator[str]:

@@ -106,6 +106,11 @@ class Question:
         words = " ".join(ordered_words(value))
         return bool(words) and f" {words} " in f" {' '.join(ordered_words(self.text))} "
 
+    def names_heading(self, column: Column) -> bool:
+        """A heading such as "total" or "year" is a word of many questions that are not about it."""
+        is_a_table = any(words_of(column.name) <= words_of(each.table) for each in self.columns)
+        return self.names(column.name) and not is_a_table and not words_of(column.name) <= _PLAIN_WORDS
+
     def _is_a_heading(self, value: str) -> bool:
         """The word may as well mean a table, a column or an operation, so it need not pick rows."""
         return words_of(value) <= self.headings | _PLAIN_WORDS

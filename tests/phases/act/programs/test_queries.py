@@ -85,6 +85,7 @@ def test_a_plain_question_or_a_foreign_one_gets_no_notes(tools, task):
             "SELECT count(*) FROM jobs WHERE part IN ('Bolt', 'Rivet')",
             "2",
         ),
+        ("What is the highest qty?", "SELECT max(time_min) FROM jobs", "SELECT max(qty) FROM jobs", "11"),
         (
             "Which part has the most jobs?",
             "SELECT part FROM jobs ORDER BY time_min DESC LIMIT 1",
@@ -121,7 +122,7 @@ def test_some_answers_never_stand(tools, task, query):
 def test_a_column_of_another_table_is_pointed_to_a_join(tools):
     joined = "SELECT sum(qty) FROM jobs JOIN makers ON id = maker WHERE name = 'Karl'"
     result, told = run(
-        tools, "What qty did Karl make?", """SELECT sum(qty) FROM jobs WHERE "name" = 'Karl'""", joined
+        tools, "What qty did Karl make?", """SELECT sum("qty") FROM jobs WHERE "name" = 'Karl'""", joined
     )
     assert '"name" is in makers, so JOIN makers.' in told[1]
     assert result.answer == "14"
@@ -153,13 +154,18 @@ def test_a_range_that_ends_at_midnight_goes_back(tmp_path):
     assert result.answer == "2"
 
 
+def test_a_query_of_the_wrong_table_is_pointed_to_the_right_one(tools):
+    _, told = run(tools, "Who is there?", 'SELECT "name" FROM jobs')
+    assert "select FROM makers alone" in told[1]
+
+
 def test_a_join_that_fails_is_given_the_way_through_a_third_table(tmp_path):
     (tmp_path / "staff.csv").write_text("id,office\n1,Leeds\n2,York\n")
     (tmp_path / "projects.csv").write_text("projectId,client\nP1,Norda\n")
     (tmp_path / "shifts.csv").write_text("staff_id,projectId,hours\n1,P1,3\n2,P1,4\n")
     tools = tables(tmp_path)
     _, told = run(
-        tools, "Which clients has Leeds had?", """SELECT "client" FROM staff WHERE office = 'Leeds'"""
+        tools, "Which clients has Leeds had?", """SELECT "client" FROM staff WHERE "office" = 'Leeds'"""
     )
     clause = told[1].partition("like this: ")[2].splitlines()[0]
     assert tools[-1](f"SELECT client, hours {clause} WHERE office = 'Leeds'")["rows"] == [
