@@ -6,6 +6,7 @@ from typing import Any
 from earnest.cli.terminal import one_line, say
 from earnest.core import events as e
 from earnest.core.display import call_text
+from earnest.plan.query import query_in
 from earnest.state.calls import LONGEST_CALL
 from earnest.support.values import dumps
 
@@ -61,7 +62,8 @@ class Steps:
             case e.Thought() | e.Proposed():
                 return [self._call_line(call) for call in event.calls]
             case e.Programmed():
-                code: list[Line] = [(f"  │ {line}", None) for line in event.code.split("\n")]
+                written = query_in(event.code) or event.code
+                code: list[Line] = [(f"  │ {line}", None) for line in written.split("\n")]
                 return [(f"program {event.id}, by {event.by}:", "magenta"), *code]
             case e.ProgramEnded():
                 lines: list[Line] = []

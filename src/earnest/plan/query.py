@@ -2,6 +2,8 @@
 
 import ast
 
+from earnest.plan.program import parse
+
 _ANSWER = 'answer = found["value" if "value" in found else "rows"]'
 
 
@@ -15,7 +17,11 @@ def query_in(code: str) -> str | None:
     """The statement of a program that `program_for` made. Any other program has none."""
     if not code.endswith(_ANSWER):
         return None
-    match ast.parse(code).body:
+    try:
+        statements = parse(code).body
+    except ValueError:
+        return None
+    match statements:
         case [ast.Assign(value=ast.Call(args=[ast.Constant(value=str(sql))])), _]:
             return sql
     return None

@@ -33,7 +33,7 @@ def run(tools, task, *queries):
         ("How much did qty fall from 2023 to 2024?", "Compute (2023) - (2024)"),
         ("By what percent did qty grow between 2023 and 2024?", "100 * ((2024) - (2023)) / (2023)"),
         ("How many jobs were in Q3?", "Quarter 3 is months 7 to 9."),
-        ("How many makers are there?", "The number of makers is a count."),
+        ("How many jobs are there?", "The number of jobs is a count."),
         ("How many fewer jobs are open than done?", "Start from (done), and subtract the other."),
         ("What colour are the bolts?", 'No column is named "colour".'),
         ("What was the profit?", "Profit needs costs"),
