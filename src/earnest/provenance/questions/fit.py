@@ -10,6 +10,7 @@ from earnest.provenance.questions.question import FLAGS, Question
 from earnest.provenance.words import words_of
 
 _ONLY_A_LITERAL = re.compile(r"\s*select\s+(?:'[^']*'|[\d.]+)\s+(?:as\s+\S+\s+)?from\b", re.IGNORECASE)
+_RANKED_BY_NAME = re.compile(r'(?is)\s*select\s+[\w." ]+\sfrom\b.*\bgroup by\b.*\border by 1\b')
 _ONE_FIGURE = (
     r"^(?:by )?(?:how (?:much|many|far|long)|what(?: is| was|'s) the (?:total|average|mean|median|sum)"
     r"|what (?:percentage|share|proportion))"
@@ -47,6 +48,8 @@ def doubts_about(question: Question, sql: str) -> Iterator[str]:
     for name in question.unknown_names:
         if any(column.values for column in question.columns) and not words_of(name) & words_of(sql):
             yield f"The query does not pick out {name}, which the task names."
+    if _RANKED_BY_NAME.match(sql) and question.has(r"most(?! recent)|least|fewest|top"):
+        yield "ORDER BY 1 ranks the names. Order by the figure that the task ranks."
     yield from _unread_columns(question, sql)
     yield from _days_cut_short(question, sql)
     yield from _unasked_values(question, sql)

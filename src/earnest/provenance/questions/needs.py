@@ -78,8 +78,13 @@ def _change(question: Question) -> Iterator[Need]:
 
 def _rate(question: Question) -> Iterator[Need]:
     rate = question.has(r"(\w+) per (\w+)")
-    is_a_column = any("per" in words_of(column.name) or "/" in column.name for column in question.columns)
-    if rate and not is_a_column:
+    if not rate:
+        return
+    # A column may be that rate already, as a "monthly fee" is.
+    says_a_rate = re.compile(
+        rf"/|(?i:(?<![a-z])per(?![a-z])|{re.escape(rate[2])}ly|daily|annual)|[a-z]Per[A-Z]"
+    )
+    if not any(says_a_rate.search(column.name) for column in question.columns):
         yield Need(f'"{rate[0]}" is one divided by the other.', r"/|\bavg\s*\(|\bgroup\s+by\b")
 
 
@@ -118,7 +123,7 @@ def _what_is_counted(question: Question) -> Iterator[Need]:
         yield Need(
             f'The {counted[1]} are in "{same[0].name}", so do not count rows.', re.escape(same[0].name)
         )
-    elif quantities and noun & things and not is_a_table:
+    elif len(quantities) == 1 and noun & things and not is_a_table:
         yield Need(f'The number of things is sum("{quantities[0].name}").', re.escape(quantities[0].name))
     elif is_a_table and not is_a_figure:
         yield Need(f"The number of {counted[1]} is a count.", r"\bcount\s*\(|\bsum\s*\((?:1|case\b)")

@@ -87,6 +87,12 @@ def test_a_plain_question_or_a_foreign_one_gets_no_notes(tools, task):
         ),
         ("What is the highest qty?", "SELECT max(time_min) FROM jobs", "SELECT max(qty) FROM jobs", "11"),
         (
+            "Give me the part with the most jobs.",
+            "SELECT part FROM jobs GROUP BY part ORDER BY 1 DESC LIMIT 1",
+            "SELECT part FROM jobs GROUP BY part ORDER BY count(*) DESC LIMIT 1",
+            "Bolt",
+        ),
+        (
             "Which part has the most jobs?",
             "SELECT part FROM jobs ORDER BY time_min DESC LIMIT 1",
             "SELECT part FROM jobs GROUP BY 1 ORDER BY count(*) DESC LIMIT 1",
@@ -157,6 +163,17 @@ def test_a_range_that_ends_at_midnight_goes_back(tmp_path):
 def test_a_query_of_the_wrong_table_is_pointed_to_the_right_one(tools):
     _, told = run(tools, "Who is there?", 'SELECT "name" FROM jobs')
     assert "select FROM makers alone" in told[1]
+
+
+def test_no_note_picks_one_of_several_quantities_or_divides_a_rate(tmp_path):
+    (tmp_path / "bakes.csv").write_text("item,qty_baked,qty_sold,weekly cost\nBun,9,7,3\nLoaf,5,4,2\n")
+    for task, column in [
+        ("How many buns were sold?", "qty_sold"),
+        ("What do buns cost per week?", "weekly cost"),
+    ]:
+        result, told = run(tables(tmp_path), task, f"""SELECT "{column}" FROM bakes WHERE item = 'Bun'""")
+        assert (result.status, len(told)) == ("answered", 1)
+        assert told[0].endswith("Notes: 'Bun' is in \"item\" of bakes.")
 
 
 def test_a_join_that_fails_is_given_the_way_through_a_third_table(tmp_path):
