@@ -32,7 +32,17 @@ async def claims_of(run: Run, draft: Draft, checker: "Checker") -> list[Claim]:
     claims = await in_thread(judge)
     if program:
         claims = await _by_data_flow(run, program, text, claims)
+    if program and is_a_result and not claims:
+        claims = [_whole_result(program, text)]
     return await in_thread(partial(checker.with_places, claims, text))
+
+
+def _whole_result(program: ProgramState, text: str) -> Claim:
+    """A query's answer that has no figure, such as a name, still shows the query as its evidence."""
+    call = program.calls[-1]
+    return Claim(
+        text=text, start=0, end=len(text), kind="name", status="traced", source=call.id, via=call.citation
+    )
 
 
 async def _by_data_flow(run: Run, program: ProgramState, text: str, claims: list[Claim]) -> list[Claim]:

@@ -176,6 +176,11 @@ def test_no_note_picks_one_of_several_quantities_or_divides_a_rate(tmp_path):
         assert told[0].endswith("Notes: 'Bun' is in \"item\" of bakes.")
 
 
+def test_a_name_has_its_query_as_evidence(tools):
+    result, _ = run(tools, "Which part came first?", "SELECT part FROM jobs ORDER BY day LIMIT 1")
+    assert result.evidence["Bolt"].via == "SELECT part FROM jobs ORDER BY day LIMIT 1, over 3 rows"
+
+
 def test_a_join_that_fails_is_given_the_way_through_a_third_table(tmp_path):
     (tmp_path / "staff.csv").write_text("id,office\n1,Leeds\n2,York\n")
     (tmp_path / "projects.csv").write_text("projectId,client\nP1,Norda\n")
