@@ -1,6 +1,6 @@
 """JSON Schemas that models follow well, and validation errors that they can act on."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -95,16 +95,21 @@ def type_text(schema: Any, depth: int = 4) -> str:
     """A schema in few words, for prompts and error messages. Objects below `depth` are only named."""
     if not isinstance(schema, dict):
         return "any"
-    if "enum" in schema or "const" in schema:
-        return " | ".join(dumps(value) for value in schema.get("enum") or [schema.get("const")])
-    options = schema.get("anyOf") or schema.get("oneOf")
-    if options:
-        return " | ".join(type_text(option, depth) for option in options)
+    union = union_text(schema, lambda option: type_text(option, depth))
+    if union:
+        return union
     if schema.get("properties") and depth:
         return "{" + fields_text(schema, depth - 1) + "}"
     if schema.get("type") == "array":
         return f"[{type_text(schema.get('items'), depth)}]"
     return as_text(schema.get("format") or schema.get("type") or "any")
+
+
+def union_text(schema: dict[str, Any], describe: Callable[[Any], str]) -> str:
+    """The values or types that a schema lets one choose among, as in `"a" | "b"`. Empty if it has none."""
+    if "enum" in schema or "const" in schema:
+        return " | ".join(dumps(value) for value in schema.get("enum") or [schema.get("const")])
+    return " | ".join(map(describe, schema.get("anyOf") or schema.get("oneOf") or ()))
 
 
 def fields_text(schema: dict[str, Any], depth: int = 4) -> str:

@@ -6,8 +6,7 @@ from typing import Any
 from earnest.core.signature import adapter_for
 from earnest.core.tool import Tool
 from earnest.plan.plan import script_name
-from earnest.support.schema import schema_of
-from earnest.support.values import dumps
+from earnest.support.schema import schema_of, union_text
 
 _PYTHON_TYPES = {
     "string": "str",
@@ -50,11 +49,9 @@ def _returns(tool: Tool) -> str:
 def _type_of(schema: Any, depth: int = _DEPTH) -> str:
     if not isinstance(schema, dict):
         return "Any"
-    if "enum" in schema or "const" in schema:
-        return " | ".join(dumps(value) for value in schema.get("enum") or [schema.get("const")])
-    options = schema.get("anyOf") or schema.get("oneOf")
-    if options:
-        return " | ".join(_type_of(option, depth) for option in options)
+    union = union_text(schema, lambda option: _type_of(option, depth))
+    if union:
+        return union
     if depth and schema.get("properties"):
         fields = [f'"{name}": {_type_of(field, depth - 1)}' for name, field in schema["properties"].items()]
         return "{" + ", ".join(fields) + "}"
