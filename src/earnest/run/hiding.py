@@ -9,7 +9,7 @@ from earnest.core.events import Event, Programmed, Reflected, Replied, Thought
 from earnest.core.model import Message, Request, ToolSpec
 from earnest.core.redaction import Redactor
 from earnest.support.files import File
-from earnest.support.values import to_json
+from earnest.support.values import tree_to_json
 
 _SIGNATURES = ("signature", "thought_signature", "thoughtSignature")
 _SIGNED = ("thinking", "text")
@@ -19,7 +19,7 @@ _WRITTEN_BY_THE_MODEL = ("input", "arguments", "args")
 
 def hidden_event(redactor: Redactor, event: Event) -> dict[str, Any]:
     """An event as JSON data with no secrets, but for what a provider signed or encrypted in its reply."""
-    given = to_json(event.model_dump())
+    given = tree_to_json(event.model_dump())
     by_model = isinstance(event, Replied | Thought | Programmed | Reflected)
     hidden: dict[str, Any] = redactor.hide_in(given, by_model=by_model)
     for original, redacted in zip(_provider_data(event, given), _provider_data(event, hidden), strict=True):

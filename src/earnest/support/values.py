@@ -36,6 +36,11 @@ def to_json(value: Any, files: list[File] | None = None) -> Any:
     return _Converter(files, writes_once=is_tangled(value)).convert(value, parents=())
 
 
+def tree_to_json(value: Any) -> Any:
+    """As `to_json`, for a value that has just been copied part by part, and so is known not to be tangled."""
+    return _Converter([], writes_once=False).convert(value, parents=())
+
+
 def to_canonical_json(value: Any) -> Any:
     """As `to_json`, but the same for equal amounts and equal moments, however each was written."""
     return _CanonicalConverter([], writes_once=is_tangled(value)).convert(value, parents=())
@@ -88,7 +93,7 @@ class _Converter:
         if kind is str:
             return without_surrogates(value)
         if kind is dict:
-            return {_key(key): self.convert(item, parents) for key, item in value.items()}
+            return self._convert_dict(value, parents)
         if isinstance(value, list | tuple | MappingView):
             return [self.convert(item, parents) for item in value]  # type: ignore[union-attr]
         if isinstance(value, set | frozenset):
@@ -97,6 +102,14 @@ class _Converter:
             self._files.append(value)
             return repr(value)
         return self._convert_by_its_own_code(value, parents)
+
+    def _convert_dict(self, value: dict[Any, Any], parents: tuple[int, ...]) -> dict[str, Any]:
+        """Every field of every event passes through here, so it makes no call that it can do without."""
+        data = {}
+        for key, item in value.items():
+            name = key if type(key) is str and key.isascii() else _key(key)
+            data[name] = None if item is None else self.convert(item, parents)
+        return data
 
     def _convert_by_its_own_code(self, value: Any, parents: tuple[int, ...]) -> Any:
         """What such an object holds could not be measured beforehand, so it is watched here."""
