@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from earnest import Agent, Budget, Journal, Refused, events
 from earnest.core.model import Reply, Tokens
 from earnest.testing import ScriptedModel, call
+from earnest.tools import tables
 from tests.support import shop
 from tests.support.agents import verdict
 from tests.support.postgres import store_url  # noqa: F401
@@ -39,6 +40,7 @@ def test_a_run_is_started_read_and_listed(client):
         "message": None,
         "pending": [],
         "effects": [],
+        "notes": [],
     }
     assert client.get("/runs/r").json() == started.json()
     assert [run["run_id"] for run in client.get("/runs?conversation=c").json()["runs"]] == ["r"]
@@ -295,11 +297,20 @@ def test_the_call_that_is_shown_is_the_one_that_a_hook_made(served):
     assert [each["data"]["arguments"] for each in client.follow()[:-1]] == [{"order": "A1"}]
 
 
+def test_what_a_reader_left_out_is_sent_with_the_answer(served, tmp_path):
+    (tmp_path / "sales.csv").write_text("shop,usd\nNorth,2.5\nEast,n/a\nSouth,4\nWest,7\n")
+    model = ScriptedModel(call("query", sql="SELECT sum(usd) FROM sales"), "13.5")
+    client = served(Agent(model, tables(tmp_path / "sales.csv")))
+    assert client.start("Total it.").json()["notes"] == [
+        "1 row (line 3) with no value: usd is not a number ('n/a')."
+    ]
+
+
 def test_calls_can_be_kept_from_clients(served):
     client = served(show_calls=False, may_decide=lambda request, call: call.arguments["order"] == "A1")
     mine, theirs = client.start("refund! A1 B2").json()["pending"]
     assert mine["arguments"] == {"order": "A1"} and "B2" not in str(theirs)
-    assert "effects" not in client.act("decisions", id=mine["id"], allow=True).json()
+    assert {"effects", "notes"}.isdisjoint(client.act("decisions", id=mine["id"], allow=True).json())
     assert [event["event"] for event in client.follow()] == ["end"]
 
 

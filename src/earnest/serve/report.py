@@ -5,6 +5,7 @@ from typing import Any
 from earnest.core.result import Status
 from earnest.serve.clients import Client
 from earnest.serve.view import RunView, WaitingCall
+from earnest.state.outcome import notes_of
 
 
 async def report(client: Client, view: RunView) -> dict[str, Any]:
@@ -27,6 +28,7 @@ async def report(client: Client, view: RunView) -> dict[str, Any]:
         reported["effects"] = [
             made.model_dump(mode="json", include=shown) for made in view.state.ledger.effects
         ]
+        reported["notes"] = notes_of(view.state)  # They quote the tools' data, as results do.
     return reported
 
 
