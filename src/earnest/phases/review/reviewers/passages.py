@@ -14,6 +14,12 @@ _ALL = 100_000
 _MOST_WORDS_IN_A_PHRASE = 6
 _VERDICT = re.compile(r"\W*(?:yes|no|true|false|both|neither)\b", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[\w,;] )[A-Z][\w-]+(?: [A-Z][\w-]+)*")
+# A name here is the asker's, or says how to answer. No document need mention it.
+_ASIDE = re.compile(
+    r"\b(?i:hi|hello|hey|dear|thanks|thank you|regards|cheers|i['’]m|i am|my name is|this is),?"
+    r"(?: [A-Z][\w-]+){1,2}(?=[,.:;!]| and | from |$)"
+    r"|\b(?i:answer|reply|respond)(?: [a-z]+){0,3} (?:in|as)(?: [a-z]+)? [A-Z]\w+"
+)
 _LONG_NAME = re.compile(r"\b[A-Z][a-z]+(?: (?:of |and |for )?[A-Z][a-z]+)+")
 _INITIALS = re.compile(r"\b[A-Z]{2,6}\b")
 
@@ -58,7 +64,7 @@ def _initials(name: str) -> str:
 
 
 def _faults(task: str, answer: str, known: set[str]) -> Iterator[str]:
-    for name in _NAME.findall(task):
+    for name in _NAME.findall(_ASIDE.sub(".", task)):
         if stems(name) and known.isdisjoint(stems(name)):
             yield f"No passage mentions {name}."
     asked = set(stems(task, _ALL))
