@@ -1,7 +1,11 @@
 """Asking about files and databases from the command line: evidence, notes and passwords."""
 
 import json
+import os
+import pty
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -53,6 +57,19 @@ def test_a_figure_is_shown_with_its_query_its_rows_and_the_readers_notes():
 def test_the_query_behind_a_table_is_shown_once():
     done = ask('SELECT shop, "Unit Price" FROM sales', "--data", "sales.csv")
     assert '← SELECT shop, "Unit Price" FROM sales, over 4 rows\n  4 ← the same\n' in done.stderr
+
+
+def test_a_table_is_in_columns_at_a_terminal_and_json_in_a_pipe(folder):
+    (folder / "towns.csv").write_text('town,shops\n東京,12\n"Leeds\nWest",3\nHull,\n')
+    piped = ask("SELECT town, shops FROM towns", "--data", "towns.csv")
+    assert json.loads(piped.stdout)[0] == {"town": "東京", "shops": 12}
+
+    keyboard, terminal = pty.openpty()
+    subprocess.run([sys.executable, "-m", "earnest", "show", "r"], stdout=terminal, check=True)
+    os.close(terminal)
+    with open(keyboard, "rb", buffering=0) as screen:
+        shown = screen.read(65536).decode().replace("\r\n", "\n")
+    assert "town        shops\n東京           12\nLeeds West      3\nHull\n" in shown
 
 
 def test_notes_outlast_a_result_that_is_too_long_to_show(folder):

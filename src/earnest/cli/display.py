@@ -1,7 +1,9 @@
 """Results as lines for a person, and as exit codes."""
 
 import json
+import sys
 
+from earnest.cli.columns import in_columns
 from earnest.cli.terminal import one_line, say
 from earnest.core.claims import origin_text
 from earnest.core.display import call_text
@@ -27,7 +29,7 @@ def show_result(result: Result, *, as_json: bool = False, err: bool = True, hint
         return
     say("", err=err)
     if result.answer:
-        say(result.answer, err=False)
+        say(in_columns(result.answer) if sys.stdout.isatty() else result.answer, err=False)
         say("", err=err)
     status = result.status + (f" ({result.reason})" if result.reason else "")
     say(f"{status}: {result.detail}", COLOURS.get(result.status, "red"), err=err)
