@@ -266,6 +266,10 @@ def test_an_answer_to_another_question_goes_back_once(task, programs, said):
         ("How many lamps are in leeds?", ['get_stock("leeds")', 'answer = get_stock("Leeds")["lamps"]']),
         ("How many lamps are in Leeds?", ['get_stock("Leeds")["n"]', 'answer = get_stock("Leeds")["lamps"]']),
         ("Which town is the Leeds depot in?", ['answer = get_stock("Leeds")["town"]']),
+        (
+            "Who keeps the Leeds depot?",
+            ['get_stock("Leeds")["depot"]', 'answer = get_stock("Leeds")["keeper"]'],
+        ),
     ],
 )
 def test_a_corrected_spelling_or_field_is_not_doubted(task, programs):

@@ -39,7 +39,7 @@ def other_question(run: Run, program: ProgramState, answer: Any, results: str) -
         *queries.doubts(run, program),
         *_other_subject(run, program, texts, results),
         *_other_item(task, program, texts),
-        *_other_field(task, errors, texts, results),
+        *_other_field(run, errors, texts, results),
         *_unread_field(task, answer, texts, results),
         *_skipped_read(program),
         *_other_shape(run, answer),
@@ -109,12 +109,15 @@ def _other_item(task: str, program: ProgramState, texts: set[str]) -> Iterator[s
             yield f"The task is about {named[0]!r}, and the program looked up {taken[0]!r}."
 
 
-def _other_field(task: str, errors: list[str], texts: set[str], results: str) -> Iterator[str]:
+def _other_field(run: Run, errors: list[str], texts: set[str], results: str) -> Iterator[str]:
     """A field that the task names does not exist, and the program read one with an unrelated name."""
     fields_read = words_of(" ".join(texts & set(FIELD.findall(results))))
+    # What a tool was given, such as the order, is the task's subject and not what it asks for.
+    given = words_of(" ".join(name for call in run.state.calls.values() for name in call.arguments))
+    asked_for = words_of(run.state.started.task) - given
     for missing in filter(None, map(MISSING_FIELD.fullmatch, errors)):
         words = words_of(missing[1])
-        if words and words <= words_of(task) and not words & fields_read:
+        if words and words <= asked_for and not words & fields_read:
             yield f"No result has {missing[1]!r}. Give up, unless a field is that under another name."
 
 
