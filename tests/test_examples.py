@@ -13,11 +13,12 @@ sys.path.insert(0, str(EXAMPLES))
 import investment_note  # noqa: E402
 import order_total  # noqa: E402
 import outage as outage_example  # noqa: E402
+import refunds  # noqa: E402
 from console import watch  # noqa: E402
 from market_report import agent as market  # noqa: E402
 from market_report.server import Feed, made_up_prices, renamed, serving  # noqa: E402
 
-from earnest import events  # noqa: E402
+from earnest import Agent, events  # noqa: E402
 from earnest.testing import ScriptedModel, call, outage  # noqa: E402
 
 PRICES = made_up_prices()
@@ -272,3 +273,24 @@ def test_the_command_reports_on_a_dirty_file_that_is_newest_first(clean, tmp_pat
     expected = clean.answer.replace('"close"', '"Last"').replace("unusable: 0", "unusable: 4")
     assert (tmp_path / "report/report.md").read_text() == expected
     assert "model calls: 0" in ran.stdout
+
+
+@pytest.mark.parametrize(
+    ("allow", "report", "ok"),
+    [
+        (True, "Refunded $414.00 for A-1042.", True),
+        (True, "Refunded $441.00 for A-1042.", False),
+        (False, "Refunded $414.00 for A-1042.", False),
+    ],
+)
+def test_the_readmes_refund_waits_and_only_a_true_report_of_it_is_ok(allow, report, ok):
+    program = """```python
+order = get_order("A-1042")
+refund("A-1042", order["quantity"] * get_price(order["sku"]))
+```"""
+    model = ScriptedModel(program, *[report] * 4)
+    agent = Agent(model, [refunds.get_order, refunds.get_price, refunds.refund], action="program")
+    paused = agent.run("Refund order A-1042 in full.")
+    assert [waiting.arguments for waiting in paused.pending] == [{"order": "A-1042", "usd": 414}]
+    agent.journal.decide(paused.run_id, paused.pending[0].id, allow=allow)
+    assert agent.resume(paused.run_id).ok == ok
