@@ -19,6 +19,11 @@ _CALLS_SHOWN = 5
 _CLAIMS_SHOWN = 30
 _NOTES_SHOWN = 20
 _LONGEST_ORIGIN = 1200
+_DECISIONS = {
+    "approval": ("approve {}", "deny {}"),
+    "question": ("answer {} TEXT",),
+    "unknown_outcome": ("answer {} RESULT", "approve {} --rerun", "deny {} --not-made"),
+}
 _HIGHER = {"steps": " --steps N", "tokens": " --tokens N", "cost": " --usd N", "time": " --seconds N"}
 
 
@@ -45,13 +50,9 @@ def show_result(result: Result, *, as_json: bool = False, err: bool = True, hint
         if failure.may_have_happened:
             say(f"  may have happened: {call_text(failure.tool, failure.arguments, 60)}", "yellow", err=err)
     for call in result.pending:
-        verbs = {
-            "approval": "approve|deny",
-            "question": "answer",
-            "unknown_outcome": "answer|approve --rerun|deny --not-made",
-        }
         say(f"  waiting: {waiting_text(call)}", "yellow", err=err)
-        say(f"    earnest {verbs[call.reason]} {result.run_id} {call.id}{hint}", err=err)
+        for command in _DECISIONS[call.reason]:
+            say(f"    earnest {command.format(f'{result.run_id} {call.id}')}{hint}", err=err)
     if result.status in (Status.PAUSED, Status.STOPPED):
         say(
             f"  to go on: earnest resume {result.run_id}{_HIGHER.get(result.reason or '', '')}{hint}", err=err
