@@ -41,6 +41,8 @@ _NOT_A_NAME = vocabulary(
     result reason action answer message method level sentiment topic color colour size
     class row key section"""
 )
+_SUMMARY_ROW = vocabulary("total subtotal grand sum overall all combined net average mean median other rest")
+"""A row that a table's writer adds is not one of the source's records."""
 _PEOPLE = vocabulary("owner author assignee manager customer contact sender recipient")
 _SHORTEST_ROOT = 3
 
@@ -69,7 +71,11 @@ class Names:
                     yield match.span("name"), role
         for cell, heading in sentence.line.cells:
             name = _WHOLE_CELL.fullmatch(draft.text, *cell)
-            if name and self._role(draft.text[slice(*heading)]):
+            if (
+                name
+                and not words_of(name["name"]) <= _SUMMARY_ROW
+                and self._role(draft.text[slice(*heading)])
+            ):
                 yield name.span("name"), self._role(draft.text[slice(*heading)])
 
     def _role(self, text: str) -> str:
