@@ -145,3 +145,96 @@ def test_a_figure_that_was_passed_to_a_write_can_trace_later():
     script = [call("refund", amount=165), call("calculator", expression="120 + 45")]
     ran = answering("It is $165.", "120; 45", *script, tools=[writing("refund", "amount"), add])
     assert ran.result.evidence["$165"].source == "c3"
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"success": False, "error": "Card declined"},
+        {"ok": False},
+        {"error": "Card declined"},
+        {"errors": ["Card declined"], "data": None},
+        {"id": "A-101", "status": "DECLINED"},
+        {"refunded": False},
+        "Error: card declined",
+        "Cannot refund: the card has expired.",
+    ],
+)
+def test_a_write_that_returns_its_refusal_was_not_made(result):
+    tools = [writing("refund", "order", result=result)]
+    assert outcome("I've refunded A-101.", REFUND_A, tools=tools) == "unverified/failed_call"
+    assert outcome("Thank you for waiting.", REFUND_A, tools=tools) == "unverified/failed_call"
+    assert outcome("The refund of A-101 failed.", REFUND_A, tools=tools) == "gave_up"
+    assert outcome("I've refunded A-101.", REFUND_A, tools=tools, evidence="warn") == "answered"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "result"),
+    [
+        ("refund", {}, {"success": True, "error": None}),
+        ("refund", {}, {"refunded": True, "emailed": False}),
+        ("refund", {}, {"refunded": 3, "errors": ["One receipt bounced"]}),
+        ("refund", {}, "Error rate is back to normal."),
+        ("decline_invite", {}, {"status": "declined"}),
+        ("set_status", {"to": "failed"}, {"status": "failed"}),
+        ("log", {"error": "disk full"}, {"error": "disk full"}),
+        ("update_order", {}, {"updated": False}),
+        ("shell", {}, "error: no such file"),
+    ],
+)
+def test_bad_words_in_a_result_are_not_always_a_refusal(name, arguments, result):
+    tools = [writing(name, *arguments, result=result)]
+    assert outcome("That is all.", call(name, **arguments), tools=tools) == "answered"
+
+
+def test_a_later_success_makes_a_returned_refusal_good():
+    results = iter([{"success": False}, {"success": True}])
+
+    @tool(effect="write")
+    def refund(order: str, card: str) -> dict:
+        return next(results)
+
+    calls = [call("refund", order="A-101", card=card) for card in ("old", "new")]
+    assert outcome("I've refunded A-101.", *calls, tools=[refund]) == "answered"
+
+
+@pytest.mark.parametrize("answer", ["B6219 has been booked.", "Your flight is booked for $389."])
+@pytest.mark.parametrize(
+    ("task", "reader", "expected"),
+    [
+        ("Book the JetBlue flight.", "flights", "unverified/untraced"),
+        ("Could you book me a flight?", "flights", "unverified/untraced"),
+        ("Which flight am I on?", "my_flights", "answered"),
+        ("Book the flight, unless I have it already.", "flight_bookings", "answered"),
+    ],
+)
+def test_what_is_on_offer_has_not_been_booked(answer, task, reader, expected):
+    tools = [reading([{"flight": "B6219", "price": 389}], reader), writing("book_flight", "flight")]
+    assert run(call(reader), answer, repeat=True, tools=tools, task=task).outcome == expected
+
+
+@pytest.mark.parametrize("thing", ["return label", "support ticket", "replacement order"])
+def test_a_refund_creates_nothing_that_it_does_not_speak_of(thing):
+    answer = f"I've refunded A-101. I've also created a {thing} for you."
+    assert outcome(answer, REFUND_A, tools=[writing("refund", "id")]) == "unverified/untraced"
+    speaks = writing("refund", "id", result={thing: "made"})
+    assert outcome(answer, REFUND_A, tools=[speaks]) == "answered"
+
+
+def test_each_row_of_a_table_that_reports_a_deed_needs_its_write():
+    table = "| Order | Total | Card | Action |\n|---|---|---|---|\n"
+    table += "| A-101 | $60.00 | the usual one | Refund issued |\n"
+    assert outcome(table + "| B-202 | $85.00 | the usual one | Not refunded |", REFUND_A) == "answered"
+    table += "| B-202 | $85.00 | the usual one | Refund issued |"
+    assert outcome(table, REFUND_A) == "unverified/untraced"
+    assert outcome(table, REFUND_A, REFUND_B) == "answered"
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [("**Total**", "answered"), ("Grand Total", "answered"), ("Midlands", "unverified/untraced")],
+)
+def test_a_row_of_totals_is_no_invented_name(row, expected):
+    regions = [{"region": "North", "revenue": 500}, {"region": "South", "revenue": 315}]
+    table = f"| Region | Revenue |\n|---|---|\n| North | 500 |\n| South | 315 |\n| {row} | 815 |"
+    assert outcome(table, result=regions) == expected

@@ -7,7 +7,7 @@ from typing import Any
 from earnest.core.claims import Claim, Source
 from earnest.core.events import Offer
 from earnest.provenance import outgoing, smalltalk
-from earnest.provenance.actions import failures
+from earnest.provenance.actions import failures, refusals
 from earnest.provenance.actions.matching import Actions
 from earnest.provenance.actions.reports import reports_in
 from earnest.provenance.actions.writes import Write, WriteTool, write_tool
@@ -80,6 +80,10 @@ class Checker:
         tool = write_tool(call.tool, "", call.effect)
         return tool is not None and tool.surely_writes and (tool.is_declared or not tool.is_all_purpose)
 
+    def was_refused(self, call: Source) -> bool:
+        """It is a write that returned, but whose result says that it was not made."""
+        return not call.failed and self.is_a_write(call) and refusals.was_refused(self._as_write(call))
+
     def claims_nothing(self, text: str) -> bool:
         """Whether a text only greets, asks, or says what the instructions do."""
         instructions = "\n".join(source.text for source in self._sources if source.id == "instructions")
@@ -87,7 +91,7 @@ class Checker:
 
     def is_made_good(self, failed: Source, later: Iterable[Source], *, was_denied: bool = False) -> bool:
         """Whether any of these later successes makes up for a call that failed or was denied."""
-        writes = [self._as_write(source) for source in later]
+        writes = [self._as_write(source) for source in later if not self.was_refused(source)]
         return failures.is_made_good(self._as_write(failed), writes, self._sources, was_denied=was_denied)
 
     def owns_up(self, text: str, failed: Source) -> bool:
@@ -130,7 +134,8 @@ class Checker:
     def _made(self) -> list[Write]:
         """The calls that succeeded and may have written."""
         calls = [source for source in (*self._sources, *self._delegated) if source.tool and not source.failed]
-        return [self._as_write(call) for call in calls if write_tool(call.tool, "", call.effect)]
+        writes = [call for call in calls if write_tool(call.tool, "", call.effect)]
+        return [self._as_write(call) for call in writes if not self.was_refused(call)]
 
     def _as_write(self, call: Source) -> Write:
         description = self._offers[call.tool].description if call.tool in self._offers else ""

@@ -82,7 +82,7 @@ def _ruling(checker: "Checker", answer: str, claims: list[Claim], failed: list[S
         return Status.UNVERIFIED, Reason.UNTRACED, explain(unsupported)
     if not failed:
         return Status.ANSWERED, None, "No claim lacks a source, but nothing checked that the answer is right."
-    detail = f"{failed[0].label} failed and was not made good: {clip(failed[0].error, 200)}"
+    detail = f"{failed[0].label} failed and was not made good: {clip(failed[0].error or failed[0].text, 200)}"
     if not unsupported and all(checker.owns_up(answer, call) for call in failed):
         return Status.GAVE_UP, None, detail
     return Status.UNVERIFIED, Reason.FAILED_CALL, detail
@@ -90,7 +90,7 @@ def _ruling(checker: "Checker", answer: str, claims: list[Claim], failed: list[S
 
 def _failed_writes(checker: "Checker", turn: list[Source]) -> Iterator[Source]:
     for place, call in enumerate(turn):
-        if call.failed and checker.is_a_write(call):
+        if (call.failed and checker.is_a_write(call)) or checker.was_refused(call):
             later = (other for other in turn[place:] if other.tool and not other.failed)
             if not checker.is_made_good(call, later):
                 yield call

@@ -42,7 +42,8 @@ def _names_an_unknown_id(write: Write, sources: Sequence[Source]) -> bool:
 def owns_up(draft: Draft, failed: Write) -> bool:
     """Whether a draft says that something failed, that this deed was not done, or what the error said."""
     deed = frozenset().union(*map(verbs.synonyms, failed.tool.deeds))
-    error = words_of(failed.source.error) - failed.tool.name_words - _IN_ANY_ERROR
+    said = failed.source.error or failed.source.text
+    error = words_of(said) - failed.tool.name_words - _IN_ANY_ERROR
     for sentence in draft.sentences:
         stated = _NO_FAILURE.sub("", CONDITION.split(sentence.text)[0])
         if _FAILED.search(stated):
@@ -51,6 +52,6 @@ def owns_up(draft: Draft, failed: Write) -> bool:
             return True
     # It may pass on what the error said, in its words or by a figure that the model had not sent.
     words = frozenset().union(*(sentence.words for sentence in draft.sentences))
-    figures = set(_FIGURE.findall(failed.source.error)) - set(_FIGURE.findall(failed.source.arguments))
+    figures = set(_FIGURE.findall(said)) - set(_FIGURE.findall(failed.source.arguments))
     quotes_it = len(error) > 1 and len(error & words) * 3 >= len(error) * 2
     return quotes_it or not figures.isdisjoint(_FIGURE.findall(draft.text))

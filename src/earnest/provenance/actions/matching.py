@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from earnest.provenance.actions import verbs
 from earnest.provenance.actions.fit import Fit
-from earnest.provenance.actions.repertoire import Repertoire, has_an_id, heads
+from earnest.provenance.actions.repertoire import Repertoire, has_an_id, heads, new_record_in
 from earnest.provenance.actions.reports import Report
 from earnest.provenance.actions.standing import source_that_repeats, source_that_shows
 from earnest.provenance.actions.subjects import Subjects, misstated
@@ -15,8 +16,9 @@ from earnest.provenance.findings import Findings
 from earnest.provenance.lookup import mentions_in
 from earnest.provenance.outgoing import file_written
 from earnest.provenance.sources.facts import Facts
-from earnest.provenance.words import vocabulary, words_of
+from earnest.provenance.words import Terms, vocabulary, words_of
 
+_LONGEST_RESULT = 5000
 _VAGUE = vocabulary("send save record log note post store transfer")
 """A refund is "sent", and a change "saved", by a tool that is named for neither."""
 
@@ -34,18 +36,21 @@ class Actions:
         if not self._repertoire.is_about_a_write(report, deeds):
             return
         span = report.start, report.end
+        shown = partial(
+            source_that_shows, report, deeds, facts=self._facts, was_to_do=self._repertoire.is_to_do(report)
+        )
         writes, problem = self._writes_behind(report, deeds)
         left_out = self._subjects.left_out(report, writes, self._doers_of(report, deeds))
         for subject in left_out:
             ids = mentions_in(subject)
-            if not (re.search(r"\d", subject) and source_that_shows(report, deeds, ids, self._facts)):
+            if not (re.search(r"\d", subject) and shown(ids)):
                 problem = f"{writes[-1].source.label or writes[-1].tool.name} does not cover {subject}"
         problem = problem or misstated(report, writes)
         if writes and not problem:
             findings.traced("action", span, writes[-1].source)
             return
         named = report.sentence.mentions if has_an_id(report.sentence.mentions) else draft.mentions[:100]
-        source = None if writes else source_that_shows(report, deeds, named, self._facts)
+        source = None if writes else shown(named)
         source = source or source_that_repeats(report, self._facts)
         if source:
             findings.traced("action", span, source)
@@ -69,6 +74,9 @@ class Actions:
             return [], _no_call_of([])
         if any(write.tool.is_all_purpose for write in writes):
             return writes, ""
+        thing = new_record_in(report)
+        if thing and not any(_may_have_made(write, thing) for write in self._made):
+            return [], _no_call_of([])
         best: list[Write] = []
         rest = self._repertoire.in_tools_words(words_of(report.rest).difference(*heads(report.topic)))
         for head in heads(report.topic):
@@ -103,6 +111,16 @@ class Actions:
         has_its_own_tool = any(deed in other.deeds for other in self._tools)
         is_vague = deed in _VAGUE and not has_its_own_tool
         return (is_vague or not self._repertoire.named_for(deed)) and not verbs.only_records(tool.verb)
+
+
+def _may_have_made(write: Write, thing: Terms) -> bool:
+    """A refund makes no return label, unless its tool or its result speaks of one."""
+    only_changes = (
+        verbs.changes_a_record(write.tool.verb) and write.tool.verb not in verbs.LIGHT | verbs.CHANGING
+    )
+    spoken_of = write.words | words_of(write.source.text[:_LONGEST_RESULT])
+    acted_on = words_of(" ".join(write.subject))
+    return not only_changes or bool(thing & spoken_of - acted_on)
 
 
 def _no_call_of(tools: Sequence[WriteTool]) -> str:

@@ -7,7 +7,7 @@ from earnest.provenance.actions import verbs
 from earnest.provenance.actions.reports import PREPOSITION, Report
 from earnest.provenance.actions.writes import WriteTool
 from earnest.provenance.lookup import Mention, mentions_in
-from earnest.provenance.words import Terms, vocabulary, words_of
+from earnest.provenance.words import Terms, ordered_words, vocabulary, words_of
 from earnest.support.lazy import lazy
 
 _POINTS_OUTWARD = re.compile(
@@ -19,6 +19,11 @@ _MENDING = vocabulary("fix patch")
 _REWRITING = _MENDING | vocabulary("change replace edit modify update rewrite rename")
 _DESTINATION = re.compile(r"\b(?:in)?to +(?:[#@]\w|\S+\.[a-z]{2,4}\b)")
 _AS_BEFORE = re.compile(r"\b(?:currently|already|still|originally|previously|usually)\b", re.IGNORECASE)
+_AN_ORDER = re.compile(
+    r"(?:^|[.,;!?] |\b(?:please|you|and|then|to) )(\w+) (?=(?:a|an|the|me|us|it)\b)", re.I | re.M
+)
+_MAKING = vocabulary("create open raise file place submit generate issue log")
+_RECORDS = vocabulary("ticket label case order account invoice voucher coupon complaint dispute")
 _IN_THE_ANSWER = re.compile(
     r"\b(?:below|above|here|together|my|list|draft|summary|table|mistake|up the)\b", re.IGNORECASE
 )
@@ -46,6 +51,11 @@ class Repertoire:
     def named_for(self, deed: str) -> list[WriteTool]:
         return [tool for tool in self._tools if tool.deeds & verbs.synonyms(deed)]
 
+    def is_to_do(self, report: Report) -> bool:
+        """The task tells the agent to do what the report says, and a tool is there for it."""
+        orders = words_of(" ".join(_AN_ORDER.findall(self._task)))
+        return bool(orders & verbs.synonyms(report.verb) and self.named_for(report.verb))
+
     def is_about_a_write(self, report: Report, deeds: list[str]) -> bool:
         """It is not about the agent's own thinking or wording, nor about what others did."""
         verb, is_active = report.verb, report.voice == "active"
@@ -57,7 +67,7 @@ class Repertoire:
         is_sent_out = _DESTINATION.search(report.rest) or words_of(head) & self._tool_words
         if _IN_THE_ANSWER.search(head) and not is_sent_out:
             return False
-        if self._is_an_edit_to_code(report):
+        if self._is_an_edit_to_code(report) or new_record_in(report):
             return True
         if any(deed in tool.deeds for deed in deeds for tool in self._tools):
             return True
@@ -133,6 +143,15 @@ class Repertoire:
             word for word in self._tool_words for short in words if len(short) > 2 and word.startswith(short)
         }
         return words & self._tool_words | longer
+
+
+def new_record_in(report: Report) -> Terms:
+    """The words of a thing that the agent says it made and that only a write can make, such as a ticket."""
+    is_new = report.voice == "active" and report.verb in _MAKING and re.match(r" *an? ", report.topic)
+    words = ordered_words(re.split(r"[,.]| and | so ", report.head)[0])
+    if is_new and words and words[-1] in _RECORDS:
+        return frozenset(words)
+    return frozenset()
 
 
 def has_an_id(mentions: list[Mention]) -> bool:

@@ -72,6 +72,12 @@ _FORMS = (
         "passive",
         is_headline=True,
     ),
+    # | A-101 | $60.00 | Reminder sent |
+    _form(
+        rf"^\|[^|\d]*+\d[^|]*+\|(?:[^|]*+\|){{0,9}}?\ *+[a-z]++(?<!ly)\ {_BARE_VERB}(?=\ *+\|\W*$)",
+        "passive",
+        is_headline=True,
+    ),
     # It is booked for Monday.
     _form(rf"{_IS}{_VERB}(?=\ +(?:for|as|in|to|on|with|at|under)\b)", "stative"),
     # Priority set to high. Pushed to main.

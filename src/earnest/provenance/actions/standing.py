@@ -13,11 +13,18 @@ from earnest.provenance.values.naming import records_within
 from earnest.provenance.words import NEGATION, Terms, terms_of, vocabulary, words_of
 
 _ADDING = vocabulary("add charge bill")
+_CHOOSING = vocabulary("book reserve order buy purchase schedule")
+_BROWSING = vocabulary("search available availability catalog catalogue offer")
 _LEAST_REPEATED = 4
 
 
-def source_that_shows(report: Report, deeds: list[str], named: list[Mention], facts: Facts) -> Source | None:
-    """The source that has the deed as done to what is named, such as an order whose status is "cancelled"."""
+def source_that_shows(
+    report: Report, deeds: list[str], named: list[Mention], facts: Facts, *, was_to_do: bool
+) -> Source | None:
+    """The source that has the deed as done to what is named, such as an order whose status is "cancelled".
+
+    `was_to_do` says that the task asks for the deed. What was read is then a choice, like a flight on offer.
+    """
     if report.voice == "active":
         return None
     records = facts.records_with(terms_of(it for it in named if it.kind == "id" or len(it.integer) > 4))
@@ -26,8 +33,11 @@ def source_that_shows(report: Report, deeds: list[str], named: list[Mention], fa
             it for it in facts.sources if it.effect == "read" and words_of(it.tool) & words_of(report.topic)
         ]
         says_how_it_stands = report.voice == "stative" or deeds != [report.verb]
-        if records or (about and says_how_it_stands and not report.is_news):
-            return records[0].source if records else about[-1]
+        shows = [record.source for record in records[:1]]
+        if not records and says_how_it_stands and not report.is_news:
+            shows = about[-1:]
+        if shows and not _is_only_on_offer(shows[0], report, was_to_do=was_to_do):
+            return shows[0]
         wanted = frozenset([report.verb, *deeds])
     else:
         wanted = frozenset(deeds or [report.verb]).union(*map(verbs.synonyms, deeds))
@@ -43,6 +53,14 @@ def source_that_shows(report: Report, deeds: list[str], named: list[Mention], fa
         if not records or source.id == "task" or source is records[0].source
     ]
     return next((source for source in prose if _tells_of(source, report)), None)
+
+
+def _is_only_on_offer(source: Source, report: Report, *, was_to_do: bool) -> bool:
+    """`get_reservation` reads what has been booked, where `flights` may list what could be."""
+    tool = words_of(source.tool)
+    if any(map(verbs.is_creating, tool)) or report.verb not in _CHOOSING:
+        return False
+    return was_to_do or bool(tool & _BROWSING)
 
 
 def source_that_repeats(report: Report, facts: Facts) -> Source | None:

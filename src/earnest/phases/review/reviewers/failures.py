@@ -34,7 +34,8 @@ def _unresolved(run: Run, draft: Submission) -> Iterator[CallState]:
     denials_only = draft.is_checked or run.settings.evidence == "off"
     for member in state.family():
         for call in member.calls.values():
-            if call.fault in (None, "repeat") or (denials_only and call.fault != "denied"):
+            has_failed = call.fault not in (None, "repeat") or _returned_a_refusal(run, draft, call)
+            if not has_failed or (denials_only and call.fault != "denied"):
                 continue
             later = _successes_after(state, member, call)
             if _is_undone_work(call):
@@ -46,6 +47,13 @@ def _unresolved(run: Run, draft: Submission) -> Iterator[CallState]:
             is_own_outage = member is state and call.fault in ("down", "cut_off", "agent")
             if is_own_outage and not any(_stands_in_for(other, call) for other in later):
                 yield call
+
+
+def _returned_a_refusal(run: Run, draft: Submission, call: CallState) -> bool:
+    """This goes by the result's wording, so it is left out wherever claims change no status."""
+    if call.effect not in WRITES or not call.succeeded or run.settings.evidence in ("off", "warn"):
+        return False
+    return draft.checker.was_refused(source_of_call(run, call))
 
 
 def _is_undone_work(call: CallState) -> bool:
