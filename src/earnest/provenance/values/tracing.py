@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from earnest.provenance.actions.verbs import CHANGING, synonyms
-from earnest.provenance.actions.writes import WriteTool
 from earnest.provenance.drafts.draft import Draft, Place, Sentence
 from earnest.provenance.findings import Findings
 from earnest.provenance.mentions.operators import is_constant
@@ -23,8 +21,9 @@ from earnest.provenance.values.derivation import Derivation, matches
 from earnest.provenance.values.formulas import Operand, Worked
 from earnest.provenance.values.naming import describe
 from earnest.provenance.values.operands import Group
+from earnest.provenance.values.quoting import quoted
 from earnest.provenance.values.working import Working, workings
-from earnest.provenance.words import FAILURE, vocabulary, words_of
+from earnest.provenance.words import vocabulary
 from earnest.support.numbers import Amount
 
 _SHOWN_BEFORE, _SHOWN_AFTER = 12, 6
@@ -115,7 +114,7 @@ class ValueTracer:
             if not value.problem:
                 value.against = (value.rival, holder) if value.rival else (holder,)
             value.problem, value.is_misplaced = value.problem or problem, True
-        value.holder = next(self._quoted(place), None)
+        value.holder = next(quoted(place, self._facts), None)
 
     def _may_be_a_page(self, place: Place) -> bool:
         """Its clause says so, or it is the whole answer to a question about pages."""
@@ -139,16 +138,6 @@ class ValueTracer:
         if holder.form == "prose" and not holder.record.labels:
             return f"{held}; {place.text} is only in {holder.source.label or holder.source.id}"
         return f"{held}; {holder.text} is {describe(holder, frozenset())}"
-
-    def _quoted(self, place: Place) -> Iterator[Field]:
-        """What a write was sent vouches for a report of that write, and an error for a sentence about it."""
-        sentence = place.sentence
-        yield from (
-            field for field in self._facts.admitted.sent.find(place.mention) if _speaks_of(place, field)
-        )
-        for field in self._facts.admitted.errors.find(place.mention):
-            if field.name.words & sentence.words or FAILURE.search(self._draft.text[:2000]):
-                yield field
 
     def _count_own_lists(self) -> None:
         lengths = {str(length) for length in self._draft.list_lengths()}
@@ -300,13 +289,6 @@ class ValueTracer:
 
 def _written(field: Field) -> calendar.Written:
     return field.mention, field.text, (field,)
-
-
-def _speaks_of(place: Place, sent: Field) -> bool:
-    """The passage around a mention is about the write that was sent it, or lists that write's details."""
-    deed = synonyms(WriteTool(sent.source.tool).verb) | words_of(sent.source.tool) | CHANGING
-    opening = place.draft.sentences[:1] if place.sentence.line.siblings else []
-    return any(passage.words & deed for passage in (*place.scopes, *opening))
 
 
 def _is_operand(value: Value) -> bool:
