@@ -42,3 +42,42 @@ PUT = call("put", sku="K-77", price=414)
 def test_what_a_write_was_sent_vouches_for_its_outcome_and_nothing_else(write, answer, is_ok):
     result = answering(answer, EVENTS, write, tools=WRITES).result
     assert result.ok == is_ok, result.detail
+
+
+BILLS = {
+    "as_of": "2025-06-20",
+    "invoices": [
+        {"id": "INV-41", "issued": "2025-03-03", "due": "2025-04-02", "amount": 1840.00, "status": "paid"},
+        {"id": "INV-77", "issued": "2025-04-07", "due": "2025-05-07", "amount": 2315.50, "status": "overdue"},
+        {"id": "INV-18", "issued": "2025-05-05", "due": "2025-06-04", "amount": 960.25, "status": "overdue"},
+        {"id": "INV-60", "issued": "2025-06-09", "due": "2025-07-09", "amount": 1422.75, "status": "open"},
+    ],
+}
+SPEND = [{"team": "IT", "spend": 4139.55}, {"team": "Sales", "spend": 548.2}, {"team": "HR", "spend": 350}]
+SHARES = "| Team | Share |\n|-|-|\n| IT | 82.2% |\n| Sales | 10.9% |\n{}| **Total** | **100%** |"
+
+
+def assert_told_apart(result, true, false):
+    ran = answering(true, result)
+    assert ran.outcome == "answered", ran.result.detail
+    assert answering(false, result).outcome == "unverified/untraced"
+
+
+@pytest.mark.parametrize(
+    ("result", "true", "false"),
+    [
+        (BILLS, "They owe $4,698.50.", "They owe $4,689.50."),
+        (BILLS, "$3,275.75 is past due.", "$3,738.25 is past due."),
+        (BILLS, "They owe $4,698.50, of which $3,275.75 is overdue.", "The overdue balance is $4,698.50."),
+        (BILLS, "They have not paid $4,698.50.", "They have paid $4,698.50."),
+        (BILLS, "The invoices total $6,538.50.", "The invoices total $4,698.50."),
+        (BILLS, "INV-77 is 44 days overdue.", "INV-77 is 16 days overdue."),
+        (EVENTS, "The Design review lasts 45 minutes.", "The Design review lasts 90 minutes."),
+        (EVENTS, "The Budget sync takes 1h 30m.", "The Budget sync takes 1h 40m."),
+        ({"duration_minutes": 345}, "It takes 5h 45m.", "It takes 5h 55m."),
+        (SPEND, "IT spent about 7.6x as much as Sales.", "IT spent about 8.6x as much as Sales."),
+        (SPEND, SHARES.format("| HR | 6.9% |\n"), SHARES.format("")),
+    ],
+)
+def test_a_figure_that_follows_from_the_source_is_derived(result, true, false):
+    assert_told_apart(result, true, false)

@@ -4,6 +4,7 @@ Some sum or ratio of enough numbers comes close to any figure. So results are tr
 first, and the search stops when a match could well be luck. That is soon for "54%", and late for "39,512.75".
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, combinations, islice
 
@@ -26,6 +27,7 @@ from earnest.provenance.values.formulas import (
 )
 from earnest.provenance.values.naming import fields_within
 from earnest.provenance.values.operands import Group, Selection, operand_of
+from earnest.provenance.values.statuses import subtotals
 from earnest.provenance.words import Terms, vocabulary
 from earnest.support.numbers import Amount, Unit
 
@@ -40,6 +42,7 @@ _MOST_GROUPS, _MOST_COMBINED = 150, 10
 _LARGEST_COUNT = 12
 _EXCLUDING = vocabulary("excluding except without other rest remaining apart")
 _BY_TWO = vocabulary("half halve double")
+_TIMES = re.compile(r"[x×](?![\w ]?\d|\w)|-?fold\b")
 _NOISE = 1e-12
 
 
@@ -73,6 +76,8 @@ class Derivation:
         """`shown` has the sound figures that stand near it in the draft."""
         near, far = self.terms_around(place)
         cued = [formula for formula in FORMULAS if formula.cues & place.clause.words]
+        if _TIMES.match(place.after):
+            cued.insert(0, RATIO)
         hinted = [formula for formula in FORMULAS if formula.cues & (near | far)]
         if place.mention.unit == "percent":
             hinted += [SHARE, GROWTH]
@@ -92,7 +97,11 @@ class Derivation:
         tries = _in_order(delays, shown, named)
         tries += _with_counts(place, named)
         unit = place.mention.unit
-        results = chain(_first_steps(tries, unit), _second_steps(tries, named, near | far, unit))
+        results = chain(
+            subtotals(place, self.selection.columns_of(named), self._facts.question),
+            _first_steps(tries, unit),
+            _second_steps(tries, named, near | far, unit),
+        )
         return _first_match(place.mention, results)
 
     def find_if_called_for(self, place: Place, shown: Sequence[Group], rival: Field | None) -> Result | None:

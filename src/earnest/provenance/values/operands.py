@@ -99,6 +99,13 @@ class Selection:
         in_columns = (field for column in columns for field in column[:_LONGEST_RANKED])
         return list(dict.fromkeys([*fields_within(records), *in_columns, *facts.admitted.asked]))
 
+    def columns_of(self, groups: list[Group]) -> Iterator[list[Field]]:
+        """The first few columns that these groups draw on, except any that is too long to go through."""
+        fields = (operand.field for group in groups for operand in group.operands[:2] if operand.field)
+        heads = dict.fromkeys(self._facts.column_of(field)[0] for field in fields)
+        columns = map(self._facts.column_of, list(heads)[:_MOST_PAIRED])
+        return (column for column in columns if len(column) <= _LONGEST_GROUPED)
+
     def _whole(self, column: list[Field]) -> Group:
         if id(column) not in self._whole_columns:
             operands = [operand_of(field) for field in column if field.is_quantity]

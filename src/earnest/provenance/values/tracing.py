@@ -15,10 +15,10 @@ from earnest.provenance.mentions.operators import is_constant
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.index import MOST_HOLDERS
 from earnest.provenance.sources.records import Field
-from earnest.provenance.values import calendar, counts, directions, units
+from earnest.provenance.values import counts, directions, moments, units
 from earnest.provenance.values.binding import Binding
 from earnest.provenance.values.derivation import Derivation, matches
-from earnest.provenance.values.formulas import Operand, Worked
+from earnest.provenance.values.formulas import Operand, Worked, added
 from earnest.provenance.values.naming import describe
 from earnest.provenance.values.operands import Group
 from earnest.provenance.values.quoting import quoted
@@ -28,7 +28,6 @@ from earnest.support.numbers import Amount
 
 _SHOWN_BEFORE, _SHOWN_AFTER = 12, 6
 _MOST_HOLDERS_TESTED = 12
-_MOST_DATES = 8
 _PAGE = vocabulary("page")
 _MOST_LOCATED = 50
 _THE_REST = vocabulary("rest remaining remainder other keep kept retain left leave")
@@ -198,7 +197,7 @@ class ValueTracer:
     def _unshown_working(self, value: Value) -> Worked | None:
         place, mention = value.place, value.place.mention
         if mention.kind == "date":
-            return None if value.is_misplaced else self._shifted_date(place)
+            return None if value.is_misplaced else self._by_calendar(place)
         if not mention.is_quantity:
             return None
         nearby = self._nearby(place)
@@ -209,10 +208,10 @@ class ValueTracer:
             return None
         if _identity(value) in self._derived and not value.is_misplaced and not place.sentence.line.cells:
             return self._derived[_identity(value)].working
-        restated = next(self._restatements(place, nearby), None)
+        restated = next(self._restatements(place, nearby), None) or self._sum_of_shares(place)
         if restated:
             return restated
-        if units.unit_after(place) and (duration := calendar.time_between(place, self._moments(place))):
+        if units.unit_after(place) and (duration := self._by_calendar(place)):
             return duration
         count = counts.counted(place, self._facts) if mention.integer else ""
         if count:
@@ -260,35 +259,31 @@ class ValueTracer:
         at = bisect_left(self._sound, place.mention.start)
         return [self._at[start] for start in self._sound[max(0, at - _SHOWN_BEFORE) : at + _SHOWN_AFTER]]
 
-    def _named_fields(self, place: Place) -> list[Field]:
-        return self._derivation.selection.fields(*self._derivation.terms_around(place))
+    def _by_calendar(self, place: Place) -> Worked | None:
+        shown = [(value.place, value.fields) for value in self._nearby(place)]
+        named = self._derivation.selection.fields(*self._derivation.terms_around(place))
+        work_out = moments.shifted if place.mention.kind == "date" else moments.duration
+        return work_out(place, shown, named, self._facts)
 
-    def _moments(self, place: Place) -> list[calendar.Written]:
-        """The dates and times that stand near a mention, or else the few that are named."""
-        shown = sorted(self._nearby(place), key=lambda it: abs(it.place.mention.start - place.mention.start))
-        dates = [it for it in shown if it.place.mention.kind == "date"][:4]
-        moments = [(it.place.mention, it.place.text, it.fields) for it in dates]
-        named = [_written(it) for it in self._named_fields(place) if it.mention.kind == "date"]
-        return moments + named if len(named) <= _MOST_DATES else moments
-
-    def _shifted_date(self, place: Place) -> Worked | None:
-        stated = [(calendar.period_at(each.place), each.fields) for each in self._nearby(place)]
-        fields = [*self._named_fields(place), *self._facts.admitted.stated_by_a_person]
-        held = [(calendar.period_of(field), (field,)) for field in fields]
-        is_few = len({period for period, _ in held if period}) <= _MOST_DATES
-        periods: dict[tuple[int, str], tuple[Field, ...]] = {}
-        for period, holders in [*stated, *held] if is_few else stated:
-            if period:
-                periods.setdefault(period, holders)
-        given = [_written(it) for it in self._facts.admitted.stated_by_a_person if it.mention.day]
-        moments = self._moments(place) + given[:_MOST_DATES]
-        if place.mention.day:
-            return calendar.shifted_date(place.mention.day, moments, periods)
-        return calendar.shifted_time(place.mention, moments, periods)
-
-
-def _written(field: Field) -> calendar.Written:
-    return field.mention, field.text, (field,)
+    def _sum_of_shares(self, place: Place) -> Worked | None:
+        """100% is what the other percentages of its column or its list come to, but for their rounding."""
+        lines = place.sentence.line.siblings
+        if not lines or (place.mention.unit, place.mention.value) != ("percent", 100):
+            return None
+        shares = [
+            value
+            for value in self.values
+            if value.place.sentence.line.siblings is lines
+            and value.place.mention.unit == "percent"
+            and value.place is not place
+            and (not place.sentence.line.cells or value.place.column == place.column)
+        ]
+        amounts = [share.place.mention.amounts[0] for share in shares]
+        whole = Amount(sum(it.value for it in amounts), sum(it.slack for it in amounts))
+        if not whole.covers(100) or not all(share.is_sound for share in shares):
+            return None
+        fields = tuple(field for share in shares for field in share.fields)
+        return Worked(added(len(shares)).format(*(share.place.text for share in shares)), fields)
 
 
 def _is_operand(value: Value) -> bool:

@@ -81,8 +81,9 @@ def minutes_spelled_out(place: Place) -> int | None:
     )
     if minutes and place.mention.integer:
         return int(place.mention.integer) * 60 + int(minutes[1])
-    if hours and place.mention.integer and unit_after(place).startswith("m"):
-        return int(hours[1]) * 60 + int(place.mention.integer)
+    digits = place.text.removesuffix("m")  # Alone, "45m" would be millions.
+    if hours and digits.isdigit() and (digits != place.text or unit_after(place).startswith("m")):
+        return int(hours[1]) * 60 + int(digits)
     return None
 
 
