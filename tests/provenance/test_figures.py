@@ -81,3 +81,28 @@ def assert_told_apart(result, true, false):
 )
 def test_a_figure_that_follows_from_the_source_is_derived(result, true, false):
     assert_told_apart(result, true, false)
+
+
+ORDER = {
+    "status": "shipped",
+    "placed_at": "2025-09-12T14:32:00Z",
+    "shipping": 7.95,
+    "tax": 19.26,
+    "total": 260.7,
+    "shipment": {"carrier": "UPS", "shipped_on": "2025-09-14"},
+}
+
+
+@pytest.mark.parametrize(
+    ("true", "false"),
+    [
+        ("Shipping was $7.95.", "Shipping was $19.26."),
+        ("You paid $7.95 shipping and $19.26 tax.", "You paid $19.26 shipping and $7.95 tax."),
+        ("The shipped order cost $260.70.", "The shipping cost $260.70."),
+        ("Shipping was $7.95 before tax.", "The tax was $7.95."),
+        ("It shipped on September 14.", "It shipped on September 12."),
+        ("Your order of September 12 has shipped.", "**Shipped:** Friday, September 12"),
+    ],
+)
+def test_a_status_does_not_hide_the_field_that_shares_its_stem(true, false):
+    assert_told_apart(ORDER, true, false)

@@ -14,7 +14,7 @@ from earnest.provenance.mentions.mention import Mention
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Field, Label, Record
 from earnest.provenance.values.naming import GENERIC, fields_within, is_field_named, is_named, labels_of
-from earnest.provenance.words import NEGATION, Terms
+from earnest.provenance.words import NEGATION, Terms, vocabulary, words_of
 from earnest.support.lazy import lazy
 
 _NOT_ITS_VALUE_NOW = re.compile(
@@ -22,6 +22,8 @@ _NOT_ITS_VALUE_NOW = re.compile(
     r"|new|said|mentioned|asked|requested|expected|thought|wanted|instead)",
     re.IGNORECASE,
 )
+_EVENT = re.compile(r"(?P<word>[A-Za-z]+)(?: date)?[:* ]+(?:(?:on|at) \**)?(?:[A-Z][a-z]+day,? )?$")
+_WHEN = vocabulary("date day time")
 _MOST_RECORDS = 12
 
 
@@ -102,9 +104,11 @@ class Binding:
 
     def _depth_that_prefers(self, other: Field, holder: Field) -> int | None:
         """Which passage, from the narrowest, names the other field in place of the holder, if any does."""
+        if self._is_the_event_named(other, holder):
+            return 0
         holder_words = holder.name.words & self._nearest - holder.name.period
         both_are_prose = holder.form == other.form == "prose" and holder.source.id not in GIVEN
-        if not both_are_prose and not holder_words <= other.name.words | other.record.terms:
+        if not both_are_prose and not holder_words <= other.name.words | self._naming(other.record, holder):
             return None
         if both_are_prose and self._counts_something_else(other, holder):
             return 0
@@ -120,6 +124,23 @@ class Binding:
         if choice is Choice.NEITHER and is_named_instead and self._is_about(other, holder):
             return depth
         return None
+
+    def _naming(self, record: Record, field: Field) -> Terms:
+        """A record's terms, less those that the clause spells as the field does: "shipping", not "shipped"."""
+        if field.mention.kind != "figure" or not field.name.words & record.terms & self._nearest:
+            return record.terms
+        spelled = _spellings(field.name.text) & _spellings(self._place.scopes[0].text)
+        in_labels = _spellings(" ".join(label.text for label in record.labels.values()))
+        return record.terms - words_of(" ".join(spelled - in_labels))
+
+    def _is_the_event_named(self, other: Field, holder: Field) -> bool:
+        """In "it shipped on May 6", the word before the date is another of its record's dates: `shipped_on`."""
+        if holder.mention.kind != "date" or other.record is not holder.record or holder.form != "data":
+            return False
+        event = _EVENT.search(self._place.before[-60:])
+        named = words_of(event["word"]) if event else frozenset()
+        key = words_of(other.path.rpartition(".")[2]) - _WHEN
+        return bool(key) and key == named and not named & holder.name.words
 
     def _counts_something_else(self, other: Field, holder: Field) -> bool:
         """In a summary such as "3 failed, 41 passed", the one word by each count is its field's name."""
@@ -139,7 +160,7 @@ class Binding:
             return False
         if holder.source.id == "task":
             return is_field_named(other, self._nearest)
-        extra = named - holder.name.words - holder.record.terms - other.name.period
+        extra = named - holder.name.words - self._naming(holder.record, other) - other.name.period
         if other.record is holder.record:
             return bool(extra) and other.form == "data" and is_field_named(other, self._nearest)
         return bool(extra - GENERIC) and other.form == "data"
@@ -198,6 +219,11 @@ def _is_preferred(label: Label, other: Label, terms: Terms, key: str) -> bool:
     if not is_named(label, terms, key):
         return False
     return hits > other_hits or (hits == other_hits == label.terms != other.terms)
+
+
+def _spellings(text: str) -> set[str]:
+    """Its words, in the singular but not stemmed."""
+    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+", text)}
 
 
 def _is_bound(mention: Mention, holder: Field) -> bool:
