@@ -106,3 +106,62 @@ ORDER = {
 )
 def test_a_status_does_not_hide_the_field_that_shares_its_stem(true, false):
     assert_told_apart(ORDER, true, false)
+
+
+POLICY = (
+    "Full-time employees get 25 days of annual leave. Part-time employees get 15 days. "
+    "All employees get 10 days of sick leave. Parental leave is 16 weeks at full pay. "
+    "Meals are capped at $60 per day. Hotels are capped at $220 per night. Submit claims within 30 days."
+)
+REFUND = {"qty": 3, "arrives_in": "5-7 business days"}
+
+
+@pytest.mark.parametrize(
+    ("result", "true", "false"),
+    [
+        (POLICY, "Parental leave is 16 weeks.", "Parental leave is 16 days."),
+        (POLICY, "Parental leave is 112 days.", "Parental leave is 25 weeks."),
+        (POLICY, "Claims have a 30-day limit.", "Submit claims within 60 days."),
+        (POLICY, "You may spend $60 a day on food.", "You may spend $30 a day on food."),
+        (REFUND, "It takes 5 to 7 business days.", "It takes 3-5 business days."),
+        (REFUND, "It takes 5–7 days.", "It takes 5–7 weeks."),
+        ({"min_days": 3, "note": "at most 5 days"}, "It takes 3-5 days.", "It takes 3-5 hours."),
+        ({"price_pounds": 48}, "It costs £48.", "It costs $48."),
+        ([{"gbp": 48.2}, {"gbp": 612.15}], "They total £660.35.", "They total $660.35."),
+    ],
+)
+def test_a_unit_that_the_source_states_must_agree(result, true, false):
+    assert_told_apart(result, true, false)
+
+
+@pytest.mark.parametrize(
+    ("selected", "answer", "is_ok"),
+    [
+        ('sum("Amount (£)")', "IT spent £4,139.55.", True),
+        ('round(sum("Amount (£)"), 2)', "IT spent $4,139.55.", False),
+        ("sum(rate * amount_gbp)", "IT spent $4,139.55.", True),
+    ],
+)
+def test_a_renamed_column_keeps_its_currency(selected, answer, is_ok):
+    query = writing("query", "sql", result=SPEND, effect="read")
+    asked = call("query", sql=f"SELECT team, {selected} AS spend FROM costs GROUP BY 1")
+    assert answering(answer, "", asked, tools=[query]).result.ok == is_ok
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_ok"),
+    [
+        ("Meals are capped at $220 per day.", False),
+        ("Full-time employees get 15 days of annual leave.", False),
+        ("Part-time employees get 25 days.", False),
+        ("Part-time employees get 15 days of annual leave.", True),
+        ("Full-time employees get 10 days of sick leave.", True),
+        ("Full-time employees get 10 days off when ill.", True),
+        ("Those who are not full-time employees get 15 days.", True),
+        ("Unlike meals, lodging is capped at $220.", True),
+        ("Meals and hotels are capped at $60 and $220.", True),
+    ],
+)
+def test_a_clause_that_is_repeated_keeps_its_own_figure(answer, is_ok):
+    result = answering(answer, POLICY).result
+    assert result.ok == is_ok, result.detail

@@ -14,6 +14,7 @@ from earnest.provenance.mentions.mention import Mention
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Field, Label, Record
 from earnest.provenance.values.naming import GENERIC, fields_within, is_field_named, is_named, labels_of
+from earnest.provenance.values.parallels import restates
 from earnest.provenance.words import NEGATION, Terms, vocabulary, words_of
 from earnest.support.lazy import lazy
 
@@ -110,7 +111,9 @@ class Binding:
         both_are_prose = holder.form == other.form == "prose" and holder.source.id not in GIVEN
         if not both_are_prose and not holder_words <= other.name.words | self._naming(other.record, holder):
             return None
-        if both_are_prose and self._counts_something_else(other, holder):
+        if both_are_prose and (
+            self._counts_something_else(other, holder) or restates(self._place, other, holder)
+        ):
             return 0
         is_named_instead = self._names_field_instead(other, holder)
         may_be_meant = (

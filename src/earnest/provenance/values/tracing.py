@@ -16,7 +16,9 @@ from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.index import MOST_HOLDERS
 from earnest.provenance.sources.records import Field
 from earnest.provenance.values import counts, directions, moments, units
+from earnest.provenance.values.agreement import is_out_of_range, is_wrong_unit
 from earnest.provenance.values.binding import Binding
+from earnest.provenance.values.currencies import is_another_currency
 from earnest.provenance.values.derivation import Derivation, matches
 from earnest.provenance.values.formulas import Operand, Worked, added
 from earnest.provenance.values.naming import describe
@@ -104,7 +106,7 @@ class ValueTracer:
         if binding and len(holders) >= MOST_HOLDERS:  # The one that is meant may have been left out.
             holders = list(dict.fromkeys([*holders, *binding.named_holders()]))
         if binding and len(holders) > 1:
-            holders.sort(key=lambda holder: -binding.fit(holder))
+            holders.sort(key=lambda holder: (is_wrong_unit(place, holder), -binding.fit(holder)))
         for holder in holders[:_MOST_HOLDERS_TESTED]:
             problem = self._objection(value, holder, binding) if binding else ""
             if not problem:
@@ -124,7 +126,7 @@ class ValueTracer:
     def _objection(self, value: Value, holder: Field, binding: Binding) -> str:
         """Why this field does not vouch for the mention, though it has the same value."""
         place = value.place
-        if units.is_wrong_unit(place, holder):
+        if is_wrong_unit(place, holder) or is_out_of_range(place, holder, self._facts):
             held = f"{holder.text} as {describe(holder, binding.terms)}"
             return f"the source has {held}, so the unit of {place.text} is wrong"
         rival = binding.rival_of(holder)
@@ -245,6 +247,10 @@ class ValueTracer:
         else:
             result = self._derivation.find(place, shown)
         if not result:
+            return None
+        is_money = place.mention.unit == "money"
+        if is_money and result.fields and all(is_another_currency(place, it) for it in result.fields):
+            value.problem = f"the source has another currency, so the unit of {place.text} is wrong"
             return None
         fields = [operand.field for operand in result.operands[:2] if operand.field]
         if result.is_gap and len(fields) == 2:

@@ -1,4 +1,4 @@
-"""Units: a known figure may be given in another, and a count is no percentage."""
+"""Units: a known figure may be given in another."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from earnest.provenance.drafts.draft import Place
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Field
-from earnest.provenance.words import vocabulary, words_of
+from earnest.provenance.words import words_of
 from earnest.support.numbers import Amount
 
 # For each dimension, the spellings of each unit, and its size.
-_DIMENSIONS: list[dict[str, float]] = [
+DIMENSIONS: list[dict[str, float]] = [
     {"ms milliseconds": 0.001, "s sec secs seconds": 1, "min mins minutes": 60, "h hr hrs hours": 3600}
     | {"days": 86400, "weeks": 604800},
     {"months": 1, "quarters": 3, "yr yrs years": 12},
@@ -35,21 +35,6 @@ _NEXT_WORD = re.compile(r"[ *-]*+(?:° ?|degrees )?([A-Za-z]++)")
 _SMALLER_PART = re.compile(r" ?(?:h|hrs?|hours?)(?:,| and)? ?(\d{1,2}) ?m")
 _LARGER_PART = re.compile(r"(\d{1,3}) ?(?:h|hrs?|hours?)(?:,| and)? ?$")
 
-_CURRENCIES = {
-    sign: re.compile(rf"[{sign}]|(?<![a-z])(?:{names})(?![a-z])", re.IGNORECASE)
-    for sign, names in {
-        "$": "usd|cad|aud|dollars?",
-        "€": "eur|euros?",
-        "£": "gbp",
-        "¥": "jpy",
-        "₹": "inr",
-    }.items()
-}
-_PROPORTION = vocabulary(
-    "percent percentage pct perc rate ratio share margin change growth increase decrease yield proportion"
-)
-_COUNTED = re.compile(r"(?:^|[\W_])(?:count|num|number|qty|quantity|total|n)(?:[\W_]|$)|(?:[^su]s|ed)$", re.I)
-
 
 def unit_after(place: Place) -> str:
     word = _NEXT_WORD.match(place.after)
@@ -59,13 +44,13 @@ def unit_after(place: Place) -> str:
 
 
 def seconds_in(unit: str) -> float | None:
-    return _size_of(unit, _DIMENSIONS[0])
+    return size_of(unit, DIMENSIONS[0])
 
 
 def conversion_between(held: str, wanted: str) -> str | None:
     """The step from one unit to another of its kind, as "/ 60" is from minutes to hours."""
-    for dimension in _DIMENSIONS:
-        held_size, wanted_size = _size_of(held, dimension), _size_of(wanted, dimension)
+    for dimension in DIMENSIONS:
+        held_size, wanted_size = size_of(held, dimension), size_of(wanted, dimension)
         if held_size and wanted_size and held_size < wanted_size:
             return f"/ {wanted_size / held_size:g}"
         if held_size and wanted_size and held_size > wanted_size:
@@ -95,7 +80,7 @@ def conversions(place: Place, facts: Facts) -> Iterator[tuple[Field, str]]:
         unit, amount = "minutes", Amount(minutes, 0.5)
     for spellings, wanted in _in_other_units(amount, unit):
         for field in facts.admitted.known.near(wanted):
-            if _is_in(field, spellings):
+            if is_in(field, spellings):
                 yield field, f"{field.text} {spellings.split()[-1]} in {unit}"
 
 
@@ -120,7 +105,7 @@ def shares(place: Place, facts: Facts) -> Iterator[tuple[Amount, str]]:
         yield Amount(amount.value * length, amount.slack * length), f"/ {length}"
 
 
-def _size_of(unit: str, dimension: dict[str, float]) -> float | None:
+def size_of(unit: str, dimension: dict[str, float]) -> float | None:
     return next((size for names, size in dimension.items() if {unit, f"{unit}s"} & {*names.split()}), None)
 
 
@@ -129,14 +114,14 @@ def _in_other_units(amount: Amount, unit: str) -> Iterator[tuple[str, Amount]]:
         yield _FAHRENHEIT, Amount(amount.value * 1.8 + 32, amount.slack * 1.8)
     if unit in _FAHRENHEIT.split():
         yield _CELSIUS, Amount(abs(amount.value - 32) / 1.8, amount.slack / 1.8)
-    for dimension in _DIMENSIONS if unit else ():
-        size = _size_of(unit, dimension)
+    for dimension in DIMENSIONS if unit else ():
+        size = size_of(unit, dimension)
         for spellings, other in dimension.items() if size else ():
             factor = (size or 0) / other
             yield spellings, Amount(amount.value * factor, amount.slack * factor)
 
 
-def _is_in(field: Field, spellings: str) -> bool:
+def is_in(field: Field, spellings: str) -> bool:
     """Its name, its own text or its record's `unit` gives the unit."""
     stated = [
         label.text for key, label in field.record.labels.items() if "unit" in key.lower() or key == "row"
@@ -144,53 +129,3 @@ def _is_in(field: Field, spellings: str) -> bool:
     text = " ".join([field.name.text, field.unit_text, *stated])
     words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)}
     return any(word in words or word.removesuffix("s") in words for word in spellings.split())
-
-
-def _has_another_unit(field: Field, unit: str) -> bool:
-    """Its key or its cell names a unit of the same dimension, and none names this one."""
-    if field.form != "data" or len(unit) < 2:
-        return False
-    sizes = [(_size_of(unit, dimension), dimension) for dimension in _DIMENSIONS]
-    if any(_is_in(field, names) for said, each in sizes for names, size in each.items() if size == said):
-        return False
-    last_word = "".join(re.findall(r"[A-Za-z][a-z]*", f"{field.name.text} {field.unit_text}")[-1:]).lower()
-    return any(said and _size_of(last_word, dimension) for said, dimension in sizes) and len(last_word) > 1
-
-
-def _is_another_currency(place: Place, holder: Field) -> bool:
-    """The source says which currency its figure is in: beside it, in its name, or in its record."""
-    said = _currencies(f"{place.text} {place.after[:8]}")
-    stated = [label.text for key, label in holder.record.labels.items() if "currency" in key.lower()]
-    name = holder.name.text if holder.form == "data" else ""
-    held = _currencies(f"{holder.text} {holder.unit_text}") or _currencies(" ".join([name, *stated]))
-    return bool(said and held) and said.isdisjoint(held)
-
-
-def _currencies(text: str) -> set[str]:
-    return {sign for sign, pattern in _CURRENCIES.items() if pattern.search(text)}
-
-
-def is_wrong_unit(place: Place, holder: Field) -> bool:
-    """A percentage is given for a count or for money, dollars for euros, or hours for minutes."""
-    said, held = place.mention, holder.mention
-    if not said.unit and said.amounts:
-        return _has_another_unit(holder, unit_after(place))
-    if said.unit == "money":
-        return held.unit == "percent" or _is_another_currency(place, holder)
-    if said.unit != "percent" or held.unit == "percent" or not held.amounts:
-        return False
-    if held.unit == "money":
-        return "%" not in holder.source.text
-    is_fraction = not said.amounts[0].covers(held.value)
-    if is_fraction:
-        return bool(held.integer) and held.value > 1
-    if not held.integer or _PROPORTION & (holder.name.words | holder.record.terms):
-        return False
-    if holder.form == "prose":
-        return bool(re.search(rf"(?<![\d.]){held.integer} (?:of |\w+(?:s|ed)\b)", holder.name.text))
-    has_percent_sign = any("%" in each.text for each in (holder.name, *holder.record.labels.values()))
-    if has_percent_sign or not _COUNTED.search(holder.name.text):
-        return False
-    # {"used": 72} may be a percentage, unless it stands beside a total.
-    is_beside_a_total = any("total" in field.name.words for field in holder.record.fields[:50])
-    return is_beside_a_total or not holder.name.words & place.clause.words
