@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from earnest.provenance.sources.records import Field, Label, Record
+from earnest.provenance.sources.records import Field, Label, Record, label
 from earnest.provenance.words import Terms, vocabulary
 
 GENERIC = vocabulary(
@@ -11,6 +11,8 @@ GENERIC = vocabulary(
 )
 """Words in a field's name that say little of what it holds."""
 
+_NAME = vocabulary("name title")
+_MOST_WORDS_IN_A_NAME = 4
 _MOST_RECORDS_WITHIN = 40
 
 
@@ -62,15 +64,36 @@ def _with_descendants(record: Record) -> Iterator[Record]:
 
 def describe(field: Field, terms: Terms) -> str:
     """A field as a sentence with these terms would call it, such as "A-101's total"."""
-    labels = field.record.labels
-    named = [label for key, label in labels.items() if is_named(label, terms, key)]
-    if field.mention.day:  # A date is not known by itself.
-        named = [label for label in named if not label.period]
-    own = list(field.record.own_labels.values())
-    best = max(named or own or labels.values(), key=lambda it: (it in own, bool(it.ids)), default=None)
-    name = field.name.text if field.form != "prose" else ""
-    if best and name:
-        return f"{best.text}'s {name}"
-    if best:
-        return f"{best.text}'s figure"
+    if field.form == "prose":
+        subject = field.record.own_labels.get("subject")
+        return f"{subject.text}'s figure" if subject else f'the figure in "{_clause_of(field)}"'
+    name, owner = field.name.text, _owner(field, terms)
+    if owner:
+        return f"{owner.text}'s {name or 'figure'}"
     return f"the {name}" if name else f"the figure in {field.source.label or field.source.id}"
+
+
+def _clause_of(field: Field) -> str:
+    key = field.path.rpartition(".")[2]
+    return field.name.text.removeprefix(f"{key} ").strip(" .,;")
+
+
+def _owner(field: Field, terms: Terms) -> Label | None:
+    """The label that says whose field it is: one that is named, or else the nearest record's id."""
+    labels = {key: it for key, it in field.record.labels.items() if _identifies(field.record, key, it)}
+    if field.mention.day:  # A date is not known by itself.
+        labels = {key: it for key, it in labels.items() if not it.period}
+    own = list(field.record.own_labels.values())
+    named = [it for key, it in labels.items() if is_named(it, terms, key)]
+    candidates = named or [it for it in labels.values() if it in own] or labels.values()
+    return max(candidates, key=lambda it: (it in own, bool(it.ids)), default=None)
+
+
+def _identifies(record: Record, key: str, name: Label) -> bool:
+    """A record that stands alone is known by its id, its name or what was asked for, and by no other text."""
+    while key not in record.own_labels and record.parent:
+        record, key = record.parent, key.removeprefix("^") if key[1:] in record.own_labels else key
+    if not record.parent:
+        return len(name.text.split()) <= _MOST_WORDS_IN_A_NAME
+    is_one_of_many = record.parent.parent is not None
+    return is_one_of_many or label(key).words <= _NAME or (label(key).is_identifying and bool(name.ids))

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
+from earnest.core.claims import GIVEN
 from earnest.provenance.drafts.draft import Draft, Place, Sentence
 from earnest.provenance.findings import Findings
 from earnest.provenance.mentions.operators import is_constant
@@ -136,7 +137,7 @@ class ValueTracer:
             return problem
         value.rival = value.rival or rival
         held = f"{describe(rival, binding.terms)} is {'-' * rival.is_negative}{rival.text}"
-        if holder.form == "prose" and not holder.record.labels:
+        if holder.source.id in GIVEN and holder.form == "prose" and not holder.record.labels:
             return f"{held}; {place.text} is only in {holder.source.label or holder.source.id}"
         return f"{held}; {holder.text} is {describe(holder, frozenset())}"
 
