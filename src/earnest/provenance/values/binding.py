@@ -24,6 +24,9 @@ _NOT_ITS_VALUE_NOW = re.compile(
     re.IGNORECASE,
 )
 _EVENT = re.compile(r"(?P<word>[A-Za-z]+)(?: date)?[:* ]+(?:(?:on|at) \**)?(?:[A-Z][a-z]+day,? )?$")
+_ASIDE = r"\b(?:with(?:out)?|(?:in|ex)cluding|incl\.?|plus|before|after|net of) "
+_ASIDE_BEFORE = re.compile(rf"{_ASIDE}(?P<what>[a-z ]{{1,40}}?)(?:,| (?:you|it)\b)", re.IGNORECASE)
+_ASIDE_AFTER = re.compile(rf"[*,( ]*+{_ASIDE}(?P<what>[a-z, ]++)")
 _WHEN = vocabulary("date day time")
 _MOST_RECORDS = 12
 
@@ -73,9 +76,18 @@ class Binding:
         ]
         rivals = [it for it in rivals if not any(_holds(it, mention) for mention in unlike)] or rivals
         best = max(map(self.fit, rivals))
-        if any(_holds(rival, mention) for rival in rivals if self.fit(rival) == best for mention in stated):
-            return None
+        for rival in (it for it in rivals if self.fit(it) == best):
+            if any(_holds(rival, it) and not self._is_swapped(it, rival, holder) for it in stated):
+                return None
         return max(rivals, key=lambda rival: (self.fit(rival), rival.name is holder.name))
+
+    def _is_swapped(self, stated: Mention, rival: Field, holder: Field) -> bool:
+        """The rival's value is given as the holder's field, in another clause."""
+        others = (it for it in self._place.sentence.clauses if it is not self._place.clause)
+        words = next((clause.words for clause in others if stated in clause.mentions), frozenset[str]())
+        return (
+            rival.record is holder.record and is_field_named(holder, words) and not rival.name.words & words
+        )
 
     def _others(self, holder: Field) -> Iterator[Field]:
         yield from self._of_named_records
@@ -91,6 +103,14 @@ class Binding:
         records = [record for terms in self._scopes for record in self._facts.records_with(terms)]
         named = [record for record in dict.fromkeys(records) if self._has_own_name(record)]
         return list(filter(self._is_comparable, fields_within(named[:_MOST_RECORDS])))
+
+    @lazy
+    def _asides(self) -> Terms:
+        """What the figure takes in or leaves out, and so is not: the tax of "$260 including tax"."""
+        place = self._place
+        rest = place.draft.text[place.mention.end : place.scopes[0].end]
+        found = [_ASIDE_BEFORE.search(place.before), _ASIDE_AFTER.match(rest)]
+        return words_of(" ".join(aside["what"] for aside in found if aside))
 
     def _has_own_name(self, record: Record) -> bool:
         return any(is_named(label, self.terms, key) for key, label in record.own_labels.items())
@@ -129,7 +149,7 @@ class Binding:
         return None
 
     def _naming(self, record: Record, field: Field) -> Terms:
-        """A record's terms, less those that the clause spells as the field does: "shipping", not "shipped"."""
+        """Its terms, less any that the clause spells as the field does: "shipping" for "shipped"."""
         if field.mention.kind != "figure" or not field.name.words & record.terms & self._nearest:
             return record.terms
         spelled = _spellings(field.name.text) & _spellings(self._place.scopes[0].text)
@@ -137,10 +157,11 @@ class Binding:
         return record.terms - words_of(" ".join(spelled - in_labels))
 
     def _is_the_event_named(self, other: Field, holder: Field) -> bool:
-        """In "it shipped on May 6", the word before the date is another of its record's dates: `shipped_on`."""
+        """In "shipped on May 6", the word before the date names another of the record's: `shipped_on`."""
         if holder.mention.kind != "date" or other.record is not holder.record or holder.form != "data":
             return False
-        event = _EVENT.search(self._place.before[-60:])
+        before = self._place.before[-60:]
+        event = None if NEGATION.search(before) else _EVENT.search(before)
         named = words_of(event["word"]) if event else frozenset()
         key = words_of(other.path.rpartition(".")[2]) - _WHEN
         return bool(key) and key == named and not named & holder.name.words
@@ -158,7 +179,7 @@ class Binding:
         return is_an_amount and other.form == holder.form == "data" and not other.mention.integer
 
     def _names_field_instead(self, other: Field, holder: Field) -> bool:
-        named = other.name.words & self._nearest
+        named = other.name.words & self._nearest - self._asides
         if not named or not is_field_named(other, self.terms):
             return False
         if holder.source.id == "task":
