@@ -40,7 +40,7 @@ PUT = call("put", sku="K-77", price=414)
     ],
 )
 def test_what_a_write_was_sent_vouches_for_its_outcome_and_nothing_else(write, answer, is_ok):
-    result = answering(answer, EVENTS, write, tools=WRITES).result
+    result = answering(answer, EVENTS, write, tools=WRITES, task="See to A-17 and K-77.").result
     assert result.ok == is_ok, result.detail
 
 
@@ -100,6 +100,9 @@ ORDER = {
         ("You paid $7.95 shipping and $19.26 tax.", "You paid $19.26 shipping and $7.95 tax."),
         ("The shipped order cost $260.70.", "The shipping cost $260.70."),
         ("Shipping was $7.95 before tax.", "The tax was $7.95."),
+        ("You paid $260.70 including shipping and tax.", "You paid $260.70 for shipping."),
+        ("With shipping, it came to $260.70.", "It came with shipping of $260.70."),
+        ("It had not shipped on September 12.", "It was shipped on September 12."),
         ("It shipped on September 14.", "It shipped on September 12."),
         ("Your order of September 12 has shipped.", "**Shipped:** Friday, September 12"),
     ],

@@ -97,12 +97,13 @@ def is_out_of_range(place: Place, holder: Field, facts: Facts) -> bool:
     for low, high in pairwise(place.sentence.mentions):
         if place.mention in (low, high) and re.fullmatch(_TO, place.draft.text[low.end : high.start]):
             others = facts.admitted.known.find(high if place.mention is low else low)
-            return any(
-                other.source.tool and _units_stated(other) and not _states_another_measure(other, unit)
-                for other in others
-            )
+            if any(other.record is holder.record and not _units_stated(other) for other in others):
+                return False  # Its record has both ends, as {"min": 3, "max": 5} does.
+            stating = (other for other in others if other.source.tool and _units_stated(other))
+            return any(not _states_another_measure(other, unit) for other in stating)
     return False
 
 
 def _names_unit(field: Field, unit: str) -> bool:
-    return bool(words_of(unit) & (field.name.words | field.record.terms))
+    labels = [field.name, *(it for it in field.record.labels.values() if not it.mentions)]
+    return any(words_of(unit) & label.words for label in labels)

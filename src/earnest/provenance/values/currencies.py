@@ -21,7 +21,7 @@ _CURRENCIES = {
 
 
 def is_another_currency(place: Place, holder: Field) -> bool:
-    """The source says which currency its figure is in: beside it, in its name or its record, or in its query."""
+    """The source gives its figure a currency: beside it, in its name or its record, or in its query."""
     said = _currencies(f"{place.text} {place.after[:8]}")
     stated = [label.text for key, label in holder.record.labels.items() if "currency" in key.lower()]
     name = holder.name.text if holder.form == "data" else ""

@@ -225,7 +225,8 @@ class ValueTracer:
         """The workings by which it is one sound figure put another way: in another unit, or for a year."""
         binding = Binding(place, self._facts)
         for field, working in units.conversions(place, self._facts):
-            if not binding.rival_of(field):
+            is_another_unit = field.value == place.mention.value and is_wrong_unit(place, field)
+            if not is_another_unit and not binding.rival_of(field):
                 yield Worked(working, (field,))
         for amount, step in (*units.rates(place), *units.shares(place, self._facts)):
             for field in self._facts.admitted.known.near(amount):
