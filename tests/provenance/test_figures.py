@@ -177,7 +177,7 @@ def test_a_clause_that_is_repeated_keeps_its_own_figure(answer, is_ok):
         (ORDER | {"id": "A-17"}, "Shipping was $19.26.", "A-17's shipping is 7.95; 19.26 is A-17's tax."),
         (SPEND, "HR spent $548.20.", "HR's spend is 350; 548.2 is Sales's spend."),
         (
-            [{"source": "costs.md", "text": POLICY}],
+            {"hits": [{"source": "costs.md", "body": {"text": POLICY}}]},
             "Meals are capped at $220.",
             'The figure in "Meals are capped at $60 per day" is $60; '
             '$220 is the figure in "Hotels are capped at $220 per night".',

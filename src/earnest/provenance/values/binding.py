@@ -13,6 +13,7 @@ from earnest.provenance.drafts.draft import Place
 from earnest.provenance.mentions.mention import Mention
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Field, Label, Record
+from earnest.provenance.values import phrasing
 from earnest.provenance.values.naming import GENERIC, fields_within, is_field_named, is_named, labels_of
 from earnest.provenance.values.parallels import restates
 from earnest.provenance.words import NEGATION, Terms, vocabulary, words_of
@@ -23,10 +24,6 @@ _NOT_ITS_VALUE_NOW = re.compile(
     r"|new|said|mentioned|asked|requested|expected|thought|wanted|instead)",
     re.IGNORECASE,
 )
-_EVENT = re.compile(r"(?P<word>[A-Za-z]+)(?: date)?[:* ]+(?:(?:on|at) \**)?(?:[A-Z][a-z]+day,? )?$")
-_ASIDE = r"\b(?:with(?:out)?|(?:in|ex)cluding|incl\.?|plus|before|after|net of) "
-_ASIDE_BEFORE = re.compile(rf"{_ASIDE}(?P<what>[a-z ]{{1,40}}?)(?:,| (?:you|it)\b)", re.IGNORECASE)
-_ASIDE_AFTER = re.compile(rf"[*,( ]*+{_ASIDE}(?P<what>[a-z, ]++)")
 _WHEN = vocabulary("date day time")
 _MOST_RECORDS = 12
 
@@ -106,11 +103,7 @@ class Binding:
 
     @lazy
     def _asides(self) -> Terms:
-        """What the figure takes in or leaves out, and so is not: the tax of "$260 including tax"."""
-        place = self._place
-        rest = place.draft.text[place.mention.end : place.scopes[0].end]
-        found = [_ASIDE_BEFORE.search(place.before), _ASIDE_AFTER.match(rest)]
-        return words_of(" ".join(aside["what"] for aside in found if aside))
+        return phrasing.asides(self._place)
 
     def _has_own_name(self, record: Record) -> bool:
         return any(is_named(label, self.terms, key) for key, label in record.own_labels.items())
@@ -149,22 +142,17 @@ class Binding:
         return None
 
     def _naming(self, record: Record, field: Field) -> Terms:
-        """Its terms, less any that the clause spells as the field does: "shipping" for "shipped"."""
+        """The terms that name a record, and not this field."""
         if field.mention.kind != "figure" or not field.name.words & record.terms & self._nearest:
             return record.terms
-        spelled = _spellings(field.name.text) & _spellings(self._place.scopes[0].text)
-        in_labels = _spellings(" ".join(label.text for label in record.labels.values()))
-        return record.terms - words_of(" ".join(spelled - in_labels))
+        return record.terms - phrasing.spelled_as_the_field(self._place, field, record)
 
     def _is_the_event_named(self, other: Field, holder: Field) -> bool:
         """In "shipped on May 6", the word before the date names another of the record's: `shipped_on`."""
         if holder.mention.kind != "date" or other.record is not holder.record or holder.form != "data":
             return False
-        before = self._place.before[-60:]
-        event = None if NEGATION.search(before) else _EVENT.search(before)
-        named = words_of(event["word"]) if event else frozenset()
         key = words_of(other.path.rpartition(".")[2]) - _WHEN
-        return bool(key) and key == named and not named & holder.name.words
+        return bool(key) and key == phrasing.event_of(self._place) and not key & holder.name.words
 
     def _counts_something_else(self, other: Field, holder: Field) -> bool:
         """In a summary such as "3 failed, 41 passed", the one word by each count is its field's name."""
@@ -243,11 +231,6 @@ def _is_preferred(label: Label, other: Label, terms: Terms, key: str) -> bool:
     if not is_named(label, terms, key):
         return False
     return hits > other_hits or (hits == other_hits == label.terms != other.terms)
-
-
-def _spellings(text: str) -> set[str]:
-    """Its words, in the singular but not stemmed."""
-    return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+", text)}
 
 
 def _is_bound(mention: Mention, holder: Field) -> bool:

@@ -1,5 +1,6 @@
 """Whether a passage names a record or a field."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -74,8 +75,11 @@ def describe(field: Field, terms: Terms) -> str:
 
 
 def _clause_of(field: Field) -> str:
-    key = field.path.rpartition(".")[2]
-    return field.name.text.removeprefix(f"{key} ").strip(" .,;")
+    """Its name, without the keys that lead to its text."""
+    clause = field.name.text
+    for key in re.split(r"[.\[\]]+", field.path):
+        clause = clause.removeprefix(f"{key} ")
+    return clause.strip(" .,;")
 
 
 def _owner(field: Field, terms: Terms) -> Label | None:
