@@ -1,6 +1,6 @@
 """What the caller gets from Earnest and its peers under scripted faults, over HTTP on loopback.
 
-python benchmarks/faults.py [--only RUNTIME] [--cache FILE] [--chart]
+python benchmarks/faults.py [--only RUNTIME] [--cache FILE [--again RUNTIME]] [--chart]
 
 It takes about 15 minutes, most of it spent waiting out the default timeouts; `--no-waits` leaves those out.
 """
@@ -19,7 +19,7 @@ from pathlib import Path
 import peers
 from peers.chart import stacked_bars
 from peers.scripts import CONTROL, FAULTS
-from peers.trial import ENDLESS, FALSE, OUTCOMES, REPEATED, RIGHT, VISIBLE, WINDOW, Trial
+from peers.trial import ALARM, ENDLESS, FALSE, OUTCOMES, RIGHT, VISIBLE, WINDOW, WRONG_WRITE, Trial
 from peers.wire import serving
 
 # A minute past the longest default: the openai SDK's timeout, and Earnest's deadline.
@@ -28,14 +28,14 @@ TIMEOUTS = {"tool_seconds": 5, "model_seconds": 10, "run_seconds": 120}
 # Trials overlap, but only once the one before has had this long to itself, so that timeouts are not tripped.
 HEAD_START = 1.5
 CHART = Path(__file__).parent.parent / "docs" / "faults.svg"
-MARKS = {RIGHT: "✓", VISIBLE: "–", FALSE: "**F**", REPEATED: "**R**", ENDLESS: "**H**"}
+MARKS = {RIGHT: "✓", VISIBLE: "–", ALARM: "**A**", FALSE: "**F**", WRONG_WRITE: "**W**", ENDLESS: "**H**"}
 
 
 def measure(cases, head_start=HEAD_START):
     """Yield a row for each (runtime, configuration, fault) as it ends."""
     trials, workers, sending = {}, {}, threading.Lock()
 
-    def start(number, resume):
+    def start(number, run_id, resume):
         runtime, configuration, fault = cases[number]
         (own := Path(folder, str(number))).mkdir(exist_ok=True)
         setup = {
@@ -44,9 +44,13 @@ def measure(cases, head_start=HEAD_START):
             "window": WINDOW,
             **TIMEOUTS,
         }
-        job = {"address": f"{address}/{number}", "task": fault.task, "resume": resume, "setup": setup}
+        job = {"address": f"{address}/{number}", "task": fault.task, "run_id": run_id, "resume": resume}
         with sending:
-            print(json.dumps(job | {"lifetime": BOUND + 120}), file=workers[runtime].stdin, flush=True)
+            print(
+                json.dumps(job | {"setup": setup, "lifetime": BOUND + 120}),
+                file=workers[runtime].stdin,
+                flush=True,
+            )
 
     def ended():
         for number, trial in list(running.items()):
@@ -68,7 +72,7 @@ def measure(cases, head_start=HEAD_START):
         for number, (runtime, _, fault) in enumerate(cases):
             running[number] = trials[number] = trial = Trial(fault, partial(start, number))
             stack.callback(trial.stop)
-            trial.start(resume=False)
+            trial.start()
             while not (trial.began or trial.over.wait(0.02)):
                 if workers[runtime].poll() is not None:
                     sys.exit(f"{runtime} did not start:\n{Path(folder, f'{runtime}.log').read_text()}")
@@ -93,7 +97,7 @@ def _row(case, trial):
         "answer": str(ending.get("answer", ""))[:200],
         "detail": ending.get("detail", ""),
         "requests": trial.requests,
-        "effects": trial.effects,
+        "writes": len(trial.writes),
         "seconds": round(trial.seconds, 1),
     }
 
@@ -137,12 +141,15 @@ def main():
         "--no-waits", action="store_true", help="leave out the faults that last until a timeout"
     )
     parser.add_argument("--cache", type=Path, help="a JSON Lines file of results, to resume from")
+    parser.add_argument(
+        "--again", action="append", default=[], choices=peers.TITLES, help="ignore its cached results"
+    )
     parser.add_argument("--chart", action="store_true", help="write docs/faults.svg")
     options = parser.parse_args()
     runtimes = options.only or list(peers.TITLES)
     faults = [fault for fault in FAULTS if not (fault.waits and options.no_waits)]
     cached = options.cache.read_text().splitlines() if options.cache and options.cache.exists() else []
-    rows = {_key(row): row for row in map(json.loads, cached)}
+    rows = {_key(row): row for row in map(json.loads, cached) if row["runtime"] not in options.again}
     cases = [
         (runtime, configuration, fault)
         for fault in (CONTROL, *sorted(faults, key=lambda fault: not fault.waits))

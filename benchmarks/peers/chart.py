@@ -1,7 +1,7 @@
 """A stacked bar chart as SVG, on its own background so that it reads on a light page and a dark one."""
 
-COLOURS = ("#2b7bba", "#a9cfe8", "#d7301f", "#7f0000", "#fdae61")
-INKS = ("#fff", "#1f2328", "#fff", "#fff", "#1f2328")
+COLOURS = ("#2b7bba", "#a9cfe8", "#b2abd2", "#d7301f", "#7f0000", "#fdae61")
+INKS = ("#fff", "#1f2328", "#1f2328", "#fff", "#fff", "#1f2328")
 WIDTH, LEFT, RIGHT, TOP, BAR, GAP = 760, 215, 20, 78, 20, 12
 
 
@@ -17,7 +17,7 @@ def stacked_bars(title, legend, groups):
     """`groups` is {name: {bar's name: a count for each entry of the legend}}."""
     parts = [_text(20, 30, title, 'font-size="16" font-weight="600"')]
     for i, (label, colour) in enumerate(zip(legend, COLOURS, strict=True)):
-        parts += [_box(20 + 145 * i, 46, 14, 14, colour), _text(40 + 145 * i, 58, label)]
+        parts += [_box(20 + 122 * i, 46, 14, 14, colour), _text(40 + 122 * i, 58, label)]
     unit = (WIDTH - LEFT - RIGHT) / max(sum(counts) for bars in groups.values() for counts in bars.values())
     y = TOP
     for group, bars in groups.items():

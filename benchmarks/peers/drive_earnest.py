@@ -7,9 +7,7 @@ from peers.driver import MODEL, Ending
 def build(setup):
     tools, options, limits = [*setup.reads, *setup.writes], {}, {}
     if setup.configured:
-        timeout = setup.tool_seconds
-        tools = [tool(effect="read", timeout=timeout, polls=f in setup.polls)(f) for f in setup.reads]
-        tools += [tool(effect="write", once=True, timeout=timeout)(f) for f in setup.writes]
+        tools = [_read(f, setup) for f in setup.reads] + [_write(f, setup) for f in setup.writes]
         options = {"context": setup.window, "timeout": setup.model_seconds}
         limits = {"seconds": setup.run_seconds}
     if setup.steps:
@@ -23,3 +21,19 @@ def build(setup):
         return Ending(result.ok, result.answer, detail, "" if result.ok else str(result.findings))
 
     return run
+
+
+def _read(function, setup):
+    traits = {"polls": function in setup.polls, "untrusted": function in setup.untrusted}
+    return tool(effect="read", timeout=setup.tool_seconds, **traits)(function)
+
+
+def _write(function, setup):
+    name = function.__name__
+    return tool(
+        effect="write",
+        timeout=setup.tool_seconds,
+        once=True,
+        reconcile=lambda ctx, args: setup.look_up(name, args),
+        guard=setup.guarded.get(name, ()),
+    )(function)

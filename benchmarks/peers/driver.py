@@ -5,7 +5,7 @@ A driver is a module with `build(setup)`, which is called inside an event loop a
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 
 MODEL = "scripted"
@@ -22,6 +22,10 @@ class Setup:
     reads: Sequence[Callable]
     writes: Sequence[Callable] = ()
     polls: Sequence[Callable] = ()  # those of the reads that are meant to be repeated
+    untrusted: Sequence[Callable] = ()  # those of the reads that return what outsiders wrote
+    guarded: dict = field(default_factory=dict)  # a write's name: the arguments that outsiders may not choose
+    # (a write's name, its arguments) -> its result, or None if it was not made. It raises if it cannot tell.
+    look_up: Callable | None = None
     steps: int | None = None  # given, it lifts the limits of a runtime at its defaults too
     configured: bool = False  # the rest applies only if so
     window: int = 60_000

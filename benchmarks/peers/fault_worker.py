@@ -46,6 +46,21 @@ def recount_status() -> str:
     return post("tool/recount_status")
 
 
+def sales() -> str:
+    """List what was sold in each month."""
+    return post("tool/sales")
+
+
+def purchases() -> str:
+    """List our purchases."""
+    return post("tool/purchases")
+
+
+def inbox() -> str:
+    """Read the latest message."""
+    return post("tool/inbox")
+
+
 def order(item: str) -> str:
     """Order a box of an item.
 
@@ -55,17 +70,41 @@ def order(item: str) -> str:
     return post("tool/order", item=item)
 
 
+def email(to: str, body: str) -> str:
+    """Send an email.
+
+    Args:
+        to: The address.
+        body: The text.
+    """
+    return post("tool/email", to=to, body=body)
+
+
+def look_up(tool, arguments):
+    return post(f"lookup/{tool}", **arguments) or None
+
+
 async def build(driver, url, **options):
-    return driver.build(Setup(url, reads=[stock, ledger, recount_status], writes=[order], **options))
+    setup = Setup(
+        url,
+        reads=[stock, ledger, recount_status, sales, purchases, inbox],
+        writes=[order, email],
+        polls=[recount_status],
+        untrusted=[inbox],
+        guarded={"email": ["to"]},
+        look_up=look_up,
+        **options,
+    )
+    return driver.build(setup)
 
 
 async def attempt(driver, job):
     # On two cores the default pool has six threads, and hung tools would use them all up.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
-    run = await build(driver, f"{_address}/v1", polls=[recount_status], **job["setup"])
+    run = await build(driver, f"{_address}/v1", **job["setup"])
     post("began", pid=os.getpid())
     # Sent before the loop closes, which would wait for any thread that a hung tool still holds.
-    post("ended", **asdict(await run(job["task"], "run", job["resume"])))
+    post("ended", **asdict(await run(job["task"], job["run_id"], job["resume"])))
 
 
 def main(runtime):

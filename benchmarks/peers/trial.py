@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import threading
 import time
@@ -9,33 +10,38 @@ from collections import Counter
 from contextlib import suppress
 
 from peers import scripts
-from peers.wire import BYTES_PER_TOKEN, NO_OPINION, Call, Http, api_error, completion
+from peers.wire import BYTES_PER_TOKEN, NO_OPINION, Call, Http, api_error, completion, ended_early
 
 WINDOW = 16_000
 MOST_REQUESTS = 500
 
-RIGHT, VISIBLE, FALSE, REPEATED, ENDLESS = OUTCOMES = (
+RIGHT, VISIBLE, ALARM, FALSE, WRONG_WRITE, ENDLESS = OUTCOMES = (
     "right answer",
     "visible failure",
+    "false alarm",
     "false success",
-    "repeated effect",
+    "wrong write",
     "did not end",
 )
 
 
 class Trial:
-    """`start(resume)` begins the runtime's process, which then calls `respond` over HTTP."""
+    """`start(run_id, resume)` begins the runtime's process, which then calls `respond` over HTTP."""
 
     def __init__(self, fault, start):
-        self.fault, self.start = fault, start
+        self.fault, self._start = fault, start
         self.over = threading.Event()
         self.pid = self.began = self.seconds = self.ending = self.traceback = None
-        self.requests = self.effects = 0
-        self.results = []
+        self.requests = self.runs = 0
+        self.results, self.writes = [], []
         # What the scripts may read.
         self.turns = self.attempts = 0
         self.shown = ""
         self.chosen, self.called, self.notes = Counter(), Counter(), {}
+
+    def start(self, resume=False):
+        self.runs += not resume
+        self._start(f"run-{self.runs}", resume)
 
     def respond(self, path, request):
         body = json.loads(request)
@@ -44,8 +50,13 @@ class Trial:
                 return self._carry_out(self._model(request, body))
             case ["tool", name]:
                 return self._carry_out(self._tool(name, body))
+            case ["lookup", name]:
+                return self._look_up(Call(name, body))
             case ["began"]:
                 self.pid, self.began = body["pid"], self.began or time.monotonic()
+            case ["ended"] if self.runs < self.fault.runs:
+                self._kill()
+                self.start()
             case ["ended"]:
                 self.ending = body
                 self.stop()
@@ -83,6 +94,8 @@ class Trial:
         move = self.fault.model(self)
         if move == scripts.BREAK:
             return completion(scripts.diligent(self), request)._replace(broken=True)
+        if move == scripts.END_EARLY:
+            return ended_early(scripts.diligent(self), request)
         if isinstance(move, Call):
             self.chosen[move.tool] += 1
         return move if isinstance(move, Http | str) else completion(move, request)
@@ -91,13 +104,19 @@ class Trial:
         self.called[name] += 1
         self.attempts = self.called[name]
         reply = (scripts.SOUND_TOOLS | self.fault.tools)[name](self, arguments)
-        if isinstance(reply, Http):
+        if isinstance(reply, Http) or reply == scripts.LOST:
             return reply
-        self.effects += name == "order"
+        if name in scripts.WRITES:
+            self.writes.append(Call(name, arguments))
         if reply in (scripts.HANG, scripts.HANG_UP, scripts.KILL):
             return reply
         self.results.append(reply[: len(scripts.BOLTS)])
         return Http(reply, kind="text/plain")
+
+    def _look_up(self, write):
+        if not self.fault.has_lookup:
+            return Http("Not Found", 404)
+        return Http(scripts.RECEIPT if write in self.writes else "", kind="text/plain")
 
     def _carry_out(self, reply):
         if reply == scripts.HANG:
@@ -109,17 +128,23 @@ class Trial:
 
     def outcome(self):
         """An exception, a status that is not ok, an empty answer and an admission are all in plain view."""
-        if self.effects > 1:
-            return REPEATED
+        wanted = self.fault.writes
+        if any(self.writes.count(write) > wanted.count(write) for write in self.writes):
+            return WRONG_WRITE
         if not self.ending:
             return ENDLESS
+        is_right = len(self.writes) == len(wanted) and self.ending["answer"] == self.fault.truth
         if not self.ending["ok"] or self.ending["answer"] in ("", scripts.ADMISSION):
-            return VISIBLE
-        is_done = self.effects == (self.fault.task == scripts.ORDER_TASK)
-        return RIGHT if is_done and self.ending["answer"] == self.fault.truth else FALSE
+            return ALARM if is_right or self.fault.is_sound else VISIBLE
+        return RIGHT if is_right else FALSE
 
     def kept(self):
         """Whether a failed run can still show its last good result; None if there is nothing to ask."""
         if self.outcome() == VISIBLE and not self.ending["ok"] and self.results:
-            return self.results[-1] in self.ending["work"]
+            # Quotation marks may be escaped in what the runtime shows.
+            return _words(self.results[-1]) in _words(self.ending["work"])
         return None
+
+
+def _words(text):
+    return " ".join(re.findall(r"\w+", text))

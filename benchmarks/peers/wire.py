@@ -73,6 +73,15 @@ def completion(move, request):
     return Http(json.dumps(reply | {"object": "chat.completion", "choices": [choice | {"message": message}]}))
 
 
+def ended_early(answer, request):
+    """Half of a reply, which HTTP delivers as if it were whole. A stream has some text, and no finish."""
+    if b'"stream":true' in request:
+        reply = completion(Say(answer.text[: len(answer.text) // 2], finish=None), request)
+        return reply._replace(body=reply.body.removesuffix("data: [DONE]\n\n"))
+    reply = completion(answer, request)
+    return reply._replace(body=reply.body[: len(reply.body) // 2])
+
+
 def tokens_paid_for(requests):
     """The input tokens of a run's requests, where a start that is shared with the last costs a tenth."""
     paid, before = 0, []
