@@ -2,53 +2,55 @@
 
 from pathlib import Path
 
-from pydantic_ai import Agent, Tool, UsageLimits, capture_run_messages
+from pydantic_ai import Agent, DeferredToolRequests, ModelResponse, Tool, UsageLimits, capture_run_messages
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from peers.driver import KEY, MODEL, Ending, cannot_resume, raised
+from peers.driver import KEY, MODEL, Ending, awaits_approval, cannot_resume, raised
+from peers.safeguards import Guard, is_unusable, made_once
 
 
 def build(setup):
     model = OpenAIChatModel(MODEL, provider=OpenAIProvider(base_url=setup.url, api_key=KEY))
+    guard = Guard(setup)
     store, options, run_options = None, {"tools": [*setup.reads, *setup.writes]}, {}
     if setup.configured:
-        store, options = _robust(setup)
+        store, options = _robust(setup, guard)
         run_options["timeout"] = setup.run_seconds
     if setup.configured or setup.steps:
         run_options["usage_limits"] = UsageLimits(request_limit=setup.step_limit)
     agent = Agent(model, **options)
 
     async def run(task, run_id, resume=False):
+        guard.trusted.append(task)
         start = {"user_prompt": task, "run_id": run_id}
         if resume:
             if not store:
                 return cannot_resume()
             from pydantic_ai_harness.step_persistence import continue_run
 
-            # The harness leaves this check to its caller, and its manual shows how.
             start = {"message_history": await continue_run(store, run_id=run_id)}
-            unresolved = await store.list_unresolved_tool_effects(run_id=run_id)
-            if {record.tool_name for record in unresolved} & {f.__name__ for f in setup.writes}:
-                return Ending(False, detail="A write is unresolved.", work=str(start))
         with capture_run_messages() as messages:
             try:
-                return Ending(True, (await agent.run(**start, **run_options)).output)
+                output = (await agent.run(**start, **run_options)).output
             except Exception as error:
                 return raised(error, messages)
+        return awaits_approval(messages) if isinstance(output, DeferredToolRequests) else Ending(True, output)
 
     return run
 
 
-def _robust(setup):
-    from pydantic_ai.capabilities import TRANSIENT_MODEL_ERRORS, CompactionThreshold, RetryOnModelErrors
-    from pydantic_ai.exceptions import ModelInvalidResponseError, OutputTokenLimitExceeded
+def _robust(setup, guard):
+    from pydantic_ai.capabilities import CompactionThreshold, RetryOnModelErrors
+    from pydantic_ai.exceptions import ModelAPIError, OutputTokenLimitExceeded
     from pydantic_ai_harness import (
         DetectLoops,
+        GuardrailResult,
         RepairToolArguments,
         ReportToolErrors,
         StepPersistence,
         ToolBudgets,
+        ToolGuardrail,
         ToolOutputLimits,
     )
     from pydantic_ai_harness.compaction import ClearToolResults
@@ -62,14 +64,21 @@ def _robust(setup):
             raise failure.error
         return f"The tool failed: {failure.error}"
 
+    def is_worth_retrying(response: ModelResponse):
+        return is_unusable(response.text, response.tool_calls, response.finish_reason)
+
+    def check_origin(call):
+        is_doubtful = guard.needs_approval(call.name, call.args)
+        return GuardrailResult.approve() if is_doubtful else GuardrailResult.allow()
+
     store = SqliteStepStore(database=f"{setup.folder}/steps.db", max_snapshots_per_run=8)
-    unusable = (ModelInvalidResponseError, OutputTokenLimitExceeded)
     capabilities = [
-        RetryOnModelErrors(retry_on=(*TRANSIENT_MODEL_ERRORS, *unusable)),
+        RetryOnModelErrors(retry_on=[ModelAPIError, OutputTokenLimitExceeded, is_worth_retrying]),
         ReportToolErrors(format_error=report_unless_a_write),
         RepairToolArguments(),
         DetectLoops(),
         ToolBudgets(refuse_repeats=writes),
+        *([ToolGuardrail(guard=check_origin)] if setup.guarded else []),
         ToolOutputLimits(store=LocalFileOverflowStore(base_dir=Path(setup.folder))),
         CompactionThreshold(tokens=setup.window // 2),
         ClearToolResults(),
@@ -79,6 +88,10 @@ def _robust(setup):
         "capabilities": capabilities,
         "retries": 3,
         # A tool's timeout asks the model to try again, so a write is left to the run's.
-        "tools": [*(Tool(f, timeout=setup.tool_seconds) for f in setup.reads), *setup.writes],
+        "tools": [
+            *(Tool(f, timeout=setup.tool_seconds) for f in guard.reads),
+            *(made_once(f, setup) for f in setup.writes),
+        ],
+        "output_type": [str, DeferredToolRequests],
         "model_settings": {"timeout": setup.model_seconds},
     }

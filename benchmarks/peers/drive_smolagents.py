@@ -2,19 +2,30 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from smolagents import ActionStep, LogLevel, OpenAIModel, ToolCallingAgent, tool
+from smolagents.utils import Retrying
 
 from peers.driver import KEY, MODEL, RECENT_RESULTS, Ending, cannot_resume, clipped, raised
+from peers.safeguards import Guard, made_once
 
 
 def build(setup):
-    client = {"timeout": setup.model_seconds, "max_retries": 4} if setup.configured else {}
-    # Its own retry sleeps for minutes on any 429, so the configured one leaves retrying to the client.
+    client = {"timeout": setup.model_seconds} if setup.configured else {}
+    # Its own retry sleeps for minutes on any 429, and is for nothing else.
     retry = not setup.configured
     model = OpenAIModel(MODEL, api_base=setup.url, api_key=KEY, client_kwargs=client, retry=retry)
     tools = [tool(f) for f in (*setup.reads, *setup.writes)]
-    options = _robust(setup) if setup.configured else {}
+    guard, options = Guard(setup), {}
+    if setup.configured:
+        model.generate = partial(
+            Retrying(3, 0.5, retry_predicate=lambda error: True, reraise=True), model.generate
+        )
+        functions = [*guard.reads, *(made_once(f, setup) for f in setup.writes)]
+        for each, function in zip(tools, functions, strict=True):
+            each.forward = _guarded_and_timed(function, guard, setup.tool_seconds)
+        options = _robust(setup)
 
     def new_agent():
         # Silenced, so as not to charge it for printing; and asked for its status, which it otherwise hides.
@@ -27,6 +38,7 @@ def build(setup):
     async def run(task, run_id, resume=False):
         if resume:
             return cannot_resume()
+        guard.trusted.append(task)
         agent = built.pop() if built else new_agent()
         try:
             result = await asyncio.wrap_future(threads.submit(agent.run, task))
@@ -36,6 +48,18 @@ def build(setup):
         return Ending(ok, str(result.output), result.state, "" if ok else str(result.steps))
 
     return run
+
+
+def _guarded_and_timed(function, guard, seconds):
+    """It has neither approvals nor a timeout for tools."""
+    threads = ThreadPoolExecutor(max_workers=10_000)
+
+    def forward(**arguments):
+        if guard.needs_approval(function.__name__, arguments):
+            raise PermissionError("This call needs a person's approval.")
+        return threads.submit(function, **arguments).result(seconds)
+
+    return forward
 
 
 def _robust(setup):

@@ -52,6 +52,10 @@ def raised(error, work=""):
     return Ending(False, detail=f"{type(error).__name__}: {error}"[:300], work=str(work))
 
 
+def awaits_approval(work):
+    return Ending(False, detail="A call waits for approval.", work=str(work))
+
+
 def cannot_resume():
     return Ending(False, detail="The process died, and nothing was stored to resume from.")
 
