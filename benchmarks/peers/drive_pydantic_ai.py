@@ -84,14 +84,11 @@ def _robust(setup, guard):
         ClearToolResults(),
         StepPersistence(store=store),
     ]
+    functions = [*guard.reads, *(made_once(f, setup) for f in setup.writes)]
     return store, {
         "capabilities": capabilities,
         "retries": 3,
-        # A tool's timeout asks the model to try again, so a write is left to the run's.
-        "tools": [
-            *(Tool(f, timeout=setup.tool_seconds) for f in guard.reads),
-            *(made_once(f, setup) for f in setup.writes),
-        ],
+        "tools": [Tool(f, timeout=setup.tool_seconds) for f in functions],
         "output_type": [str, DeferredToolRequests],
         "model_settings": {"timeout": setup.model_seconds},
     }

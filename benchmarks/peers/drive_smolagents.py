@@ -36,7 +36,8 @@ def build(setup):
     built, threads = [new_agent()], ThreadPoolExecutor(max_workers=10_000)
 
     async def run(task, run_id, resume=False):
-        if resume:
+        # It stores nothing. Configured, it can start again, since no write is made twice.
+        if resume and not setup.configured:
             return cannot_resume()
         guard.trusted.append(task)
         agent = built.pop() if built else new_agent()
