@@ -93,11 +93,69 @@ def test_a_record_that_is_only_mentioned_beside_a_report_needs_no_write():
     assert outcome("I refunded A-101 and left B-202 as it was.", REFUND_A) == "answered"
 
 
+SERVICES = [{"service": name, "state": "slow"} for name in ("nginx", "redis", "mail relay")]
+
+
+def after_restarting(
+    answer, *services, result="All is slow.", task="Restart nginx, redis and the mail relay."
+):
+    calls = [call("restart", service=service) for service in services]
+    return outcome(answer, *calls, result=result, tools=[writing("restart", "service")], task=task)
+
+
+@pytest.mark.parametrize(
+    ("answer", "one", "other"),
+    [
+        ("I restarted nginx and redis.", "nginx", "redis"),
+        ("Nginx and Redis have been restarted.", "redis", "nginx"),
+        ("I have restarted the nginx service and the redis service.", "nginx", "redis"),
+        ("I restarted nginx and the mail relay for you.", "nginx", "mail relay"),
+    ],
+)
+def test_each_thing_in_a_list_of_plain_words_needs_its_own_call(answer, one, other):
+    assert after_restarting(answer, one, other) == "answered"
+    assert after_restarting(answer, one) == "unverified/untraced"
+
+
+@pytest.mark.parametrize("other", ["redis", "mail relay"])
+def test_a_write_to_one_thing_is_not_a_write_to_its_neighbour(other):
+    answer, seen = f"I have restarted the {other}.", {"result": SERVICES, "task": "Restart the slowest."}
+    assert after_restarting(answer, other, **seen) == "answered"
+    assert after_restarting(answer, "nginx", **seen) == "unverified/untraced"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I restarted nginx and checked redis.",
+        "I restarted nginx and left redis alone.",
+        "I restarted nginx, not redis.",
+        "I restarted nginx and redis looks fine.",
+        "I restarted nginx and its workers.",
+        "I restarted nginx to take load off redis.",
+        "I restarted nginx before redis could fail.",
+        "I restarted the web server.",
+        "I restarted the proxy in front of redis.",
+        "I restarted the slower of nginx and redis.",
+    ],
+)
+def test_a_plain_word_beside_a_report_needs_no_write(answer):
+    assert after_restarting(answer, "nginx", result=SERVICES) == "answered"
+
+
 def test_a_read_bears_out_how_things_stand_and_not_who_did_it():
     orders = [{"id": "A-101", "status": "cancelled"}, {"id": "B-202", "status": "open"}]
     assert outcome("A-101 has been cancelled.", result=orders) == "answered"
     assert outcome("B-202 has been cancelled.", result=orders) == "unverified/untraced"
     assert outcome("I have cancelled A-101.", result=orders) == "unverified/untraced"
+
+
+def test_we_may_be_the_askers_own_side():
+    assert outcome("We paid $60 for A-101.", task="What did we pay for A-101?") == "answered"
+    assert outcome("We paid $60.", result={"usd": 60}, task="What have we paid?") == "answered"
+    assert outcome("We paid $60.", result={"usd": 60}, task="Can we pay it?") == "unverified/untraced"
+    assert outcome("I paid $60.", result={"usd": 60}, task="What have we paid?") == "unverified/untraced"
+    assert outcome("We refunded A-101.", task="Did we refund A-101?") == "unverified/untraced"
 
 
 def test_a_deed_that_no_tool_can_do_was_not_done():

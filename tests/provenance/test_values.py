@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earnest import verify
+from earnest import tool, verify
+from earnest.testing import call
+from tests.support.agents import run
 from tests.support.claims import ORDERS, answering
 
 SALES = [
@@ -114,6 +116,19 @@ PAIRS = [
         "R-11 is available, but R-12 is unavailable.",
         "R-12 is available.",
     ),
+]
+PURCHASES = [
+    {"id": "P-11", "crates": 4, "usd": 130, "status": "delivered"},
+    {"id": "P-22", "crates": 6, "usd": 244, "status": "pending"},
+]
+PAIRS += [
+    (PURCHASES, "P-11 has been delivered.", "P-22 has been delivered."),
+    (PURCHASES, "P-11 was shipped.", "P-22 was shipped."),
+    (PURCHASES, "P-22 has not been delivered.", "Yes, P-22 has already shipped."),
+    ([{"id": "T-10", "state": "open"}], "T-10 was closed, and then reopened.", "T-10 was closed."),
+    (PURCHASES, "They cost $37.40 a crate.", "They cost $38.40 a crate."),
+    (PURCHASES, "The cost per crate was $37.40.", "P-11 cost $37.40 per crate."),
+    (PURCHASES, "P-11 and P-22 cost $37.40/crate.", "P-11 and P-22 cost $34.70/crate."),
 ]
 TEAS = [
     "Green tea has 30 mg of caffeine.",
@@ -254,3 +269,58 @@ def test_the_format_of_a_figure_never_changes_the_verdict(rows, layout, wording,
         len({verdict(wording.format(rows[0][0], form.format(said)), layout(rows)).ok for form in FORMATS})
         == 1
     )
+
+
+def after_looking_up(task, arguments, result, answer):
+    def look_up(item: str = "", order: str = "", table: str = "", ticker: str = ""):
+        return result
+
+    return run(
+        call("look_up", **arguments), answer, repeat=True, tools=[tool(look_up, effect="read")], task=task
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "arguments", "result", "answer"),
+    [
+        ("How many pears are there?", {"item": "plum"}, "plum count: 64", "There are 64 pears."),
+        ("How many pears are there?", {"item": "plum"}, {"item": "plum", "quantity": 64}, "Pears: 64"),
+        ("Give me the number of batteries.", {"item": "fuse"}, 64, "The battery count is 64."),
+        ("What did A-101 cost?", {"order": "B-202"}, {"total": 85}, "A-101 came to $85."),
+    ],
+)
+def test_a_figure_that_was_looked_up_for_one_thing_is_not_anothers(task, arguments, result, answer):
+    ran = after_looking_up(task, arguments, result, answer)
+    assert ran.outcome == "unverified/untraced"
+    assert "no result is about" in ran.result.detail
+
+
+@pytest.mark.parametrize(
+    ("task", "arguments", "result", "answer"),
+    [
+        ("How many batteries are there?", {"item": "battery"}, 64, "There are 64 batteries."),
+        ("How many pears are there?", {"item": "plum"}, 64, "I found no pears, but 64 plums."),
+        ("How many aubergines are there?", {"item": "eggplant"}, 64, "64 aubergines (listed as eggplant)."),
+        ("How many bottles of merlot are there?", {"item": "merlot"}, 64, "There are 64 bottles."),
+        ("How many units of the usual?", {"item": "plum"}, 64, "There are 64 units."),
+        ("How many calories in my breakfast?", {"item": "egg"}, {"kcal": 78}, "It has 78 calories."),
+        ("How many customers are there?", {"table": "users"}, 64, "There are 64 customers."),
+        ("Combien de poires ?", {"item": "pear"}, 64, "Il y a 64 poires."),
+        (
+            "What did A-101 cost?",
+            {"order": "B-202"},
+            {"total": 85},
+            "I found no A-101; your other one was $85.",
+        ),
+        ("What does Apple cost?", {"ticker": "AAPL"}, 190, "Apple costs $190."),
+        (
+            "What did A-101 cost?",
+            {"order": "B-202"},
+            {"total": 85, "replaces": "A-101"},
+            "A-101 came to $85.",
+        ),
+    ],
+)
+def test_a_thing_may_be_looked_up_by_another_name(task, arguments, result, answer):
+    ran = after_looking_up(task, arguments, result, answer)
+    assert ran.outcome == "answered", ran.result.detail

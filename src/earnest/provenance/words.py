@@ -67,6 +67,11 @@ def vocabulary(words: str) -> Terms:
     return frozenset(stem(word) for word in words.split())
 
 
+def shape_of(value: str) -> str:
+    """What ids of one sort have in common: A-101 and b-202 are both `a-999`."""
+    return re.sub(r"\d", "9", re.sub("[a-z]", "a", value.lower().lstrip("#")))
+
+
 def terms_of(mentions: Iterable[Mention]) -> Terms:
     """The terms by which these mentions may name a record. An amount of money or a percentage names none."""
     return frozenset(term for mention in mentions for term in _terms(mention))

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from earnest.provenance.actions import verbs
 from earnest.provenance.actions.fit import Fit
 from earnest.provenance.actions.repertoire import Repertoire, has_an_id, heads, new_record_in
 from earnest.provenance.actions.reports import Report
-from earnest.provenance.actions.standing import source_that_repeats, source_that_shows
+from earnest.provenance.actions.standing import is_our_history, source_that_repeats, source_that_shows
 from earnest.provenance.actions.subjects import Subjects, misstated
 from earnest.provenance.actions.writes import Write, WriteTool
 from earnest.provenance.drafts.draft import Draft
@@ -32,6 +33,8 @@ class Actions:
         self._subjects = Subjects(facts)
 
     def judge(self, report: Report, draft: Draft, findings: Findings) -> None:
+        if is_our_history(report, draft, self._facts):
+            report = replace(report, voice="passive")
         deeds = self._repertoire.deeds(report)
         if not self._repertoire.is_about_a_write(report, deeds):
             return

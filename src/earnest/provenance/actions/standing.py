@@ -6,6 +6,7 @@ from earnest.core.claims import Source
 from earnest.core.tool import WRITES
 from earnest.provenance.actions import verbs
 from earnest.provenance.actions.reports import Report
+from earnest.provenance.drafts.draft import Draft
 from earnest.provenance.mentions.mention import Mention
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Record
@@ -15,7 +16,15 @@ from earnest.provenance.words import NEGATION, Terms, terms_of, vocabulary, word
 _ADDING = vocabulary("add charge bill")
 _CHOOSING = vocabulary("book reserve order buy purchase schedule")
 _BROWSING = vocabulary("search available availability catalog catalogue offer")
+_ASKS_WHAT_WE_DID = re.compile(r"\b(?:did|have|had) we (?:\w+ly |ever |already )?(\w+)", re.IGNORECASE)
 _LEAST_REPEATED = 4
+
+
+def is_our_history(report: Report, draft: Draft, facts: Facts) -> bool:
+    """In reply to "What did we pay?", "we paid" tells what the asker's own side did, and not the agent."""
+    says_we = re.match(r"we\b", draft.text[report.start : report.end], re.IGNORECASE)
+    asked = map(verbs.verb_of, _ASKS_WHAT_WE_DID.findall(facts.task))
+    return bool(says_we) and report.verb in asked
 
 
 def source_that_shows(

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from earnest.provenance.actions import verbs
+from earnest.provenance.actions.objects import objects_left_out
 from earnest.provenance.actions.reports import Report
 from earnest.provenance.actions.writes import Write, holds_whole
 from earnest.provenance.lookup import mentions_in
 from earnest.provenance.sources.arguments import AMOUNT
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import label
-from earnest.provenance.words import words_of
+from earnest.provenance.words import shape_of, words_of
 from earnest.support.lazy import lazy
 
 _TOKEN = re.compile(r"#?\w(?:[\w@./-]*\w)?")
@@ -46,6 +47,7 @@ class Subjects:
         tokens = dict.fromkeys(_TOKEN.findall(text))
         peers = [token for token in tokens if any(self._are_peers(token, target) for target in targets)]
         missing = [peer for peer in peers if not any(write.holds(peer) for write in doers)]
+        missing = missing or objects_left_out(report, writes, doers, self._facts)
         return missing if len(peers) > 1 else missing or _too_few(report, writes)
 
     def _are_peers(self, token: str, target: str) -> bool:
@@ -56,7 +58,7 @@ class Subjects:
         if _is_a_path(token) and _is_a_path(target):
             return True
         has_a_shape = re.search(r"\d", target) and (not target.isdigit() or len(target) > 4)
-        return bool(has_a_shape) and _shape(token) == _shape(target)
+        return bool(has_a_shape) and shape_of(token) == shape_of(target)
 
     @lazy
     def _keys(self) -> dict[str, set[str]]:
@@ -108,7 +110,3 @@ def _too_few(report: Report, writes: Sequence[Write]) -> list[str]:
 
 def _plain(value: str) -> str:
     return value.lower().lstrip("#")
-
-
-def _shape(value: str) -> str:
-    return re.sub(r"\d", "9", re.sub("[a-z]", "a", _plain(value)))

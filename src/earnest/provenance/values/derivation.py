@@ -26,7 +26,7 @@ from earnest.provenance.values.formulas import (
     Result,
 )
 from earnest.provenance.values.naming import fields_within
-from earnest.provenance.values.operands import Group, Selection, operand_of
+from earnest.provenance.values.operands import Group, Selection, operand_of, overall_rates
 from earnest.provenance.values.statuses import subtotals
 from earnest.provenance.words import Terms, vocabulary
 from earnest.support.numbers import Amount, Unit
@@ -99,6 +99,7 @@ class Derivation:
         unit = place.mention.unit
         results = chain(
             subtotals(place, self.selection.columns_of(named), self._facts.question),
+            overall_rates(place, self._facts),
             _first_steps(tries, unit),
             _second_steps(tries, named, near | far, unit),
         )

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import combinations, groupby
 from typing import NamedTuple
 
+from earnest.provenance.drafts.draft import Place
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Field, Label, Record
 from earnest.provenance.values.formulas import COUNTS, Formula, Operand, Result, added
@@ -15,6 +16,8 @@ from earnest.provenance.words import Terms, words_of
 from earnest.support.numbers import Unit
 
 _RATE = re.compile(r"%|percent|pct", re.IGNORECASE)
+_PER = re.compile(r"\bper (?P<noun>[a-z]+)", re.IGNORECASE)
+_PER_AFTER = re.compile(r"(?: (?:an?|per|(?:for|on) each) | ?/ ?)(?P<noun>[a-z]+)")
 _FEW_COLUMNS = 12
 """When the results have no more columns than this, all of them are meant, named or not."""
 _MOST_RECORDS, _MOST_LINES, _MOST_PAIRED, _LONGEST_RANKED = 16, 24, 6, 40
@@ -126,6 +129,29 @@ class Selection:
             lines.append(Operand(total, text, price.mention.unit, None, price.scales, (price, quantity)))
         if len(lines) > 1:
             yield Group(min(scores[field] for field in column), lines)
+
+
+def overall_rates(place: Place, facts: Facts) -> Iterator[Result]:
+    """For "$29 a box": the total of another column, over that of the column which counts boxes."""
+    per = _PER_AFTER.match(place.after) or _PER.search(place.clause.text)
+    if not per or place.mention.unit == "percent":
+        return
+    for column in facts.columns_with(words_of(per["noun"]))[:_MOST_PAIRED]:
+        if len(column) < 2 or len(column) > _LONGEST_GROUPED or not all(it.is_quantity for it in column):
+            continue
+        # A sentence that names some of the rows gives their rate, and not that of all.
+        are_named = {
+            any(is_named(label, place.sentence.terms) for label in field.record.own_labels.values())
+            for field in column
+        }
+        count = _summed(column)
+        for field in (
+            column[0].record.quantities[:_MOST_PAIRED] if len(are_named) == 1 and count.value else ()
+        ):
+            others = facts.column_of(field)
+            if others is not column and len(others) == len(column):
+                total = _summed(others)
+                yield Result(total.value / count.value, "{} / {}", (total, count))
 
 
 def _not_passed_over(rows: list[list[Field]], near: Terms, far: Terms) -> Iterator[list[Field]]:

@@ -16,7 +16,7 @@ from earnest.provenance.mentions.operators import is_constant
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.index import MOST_HOLDERS
 from earnest.provenance.sources.records import Field
-from earnest.provenance.values import counts, directions, moments, units
+from earnest.provenance.values import counts, directions, moments, substitutes, units
 from earnest.provenance.values.agreement import is_out_of_range, is_wrong_unit
 from earnest.provenance.values.binding import Binding
 from earnest.provenance.values.currencies import is_another_currency
@@ -134,7 +134,7 @@ class ValueTracer:
         if not rival:
             problem = directions.wrong_direction(place, holder, self._facts)
             value.is_refuted |= bool(problem)
-            return problem
+            return problem or substitutes.wrong_subject(place, holder, self._facts)
         value.rival = value.rival or rival
         held = f"{describe(rival, binding.terms)} is {'-' * rival.is_negative}{rival.text}"
         if holder.source.id in GIVEN and holder.form == "prose" and not holder.record.labels:

@@ -28,7 +28,13 @@ _EXCLUDES = {
     for one in ones.split()
     for other in others.split()
 }
+_MOVES_ON = {("shipped", "delivered"), ("shipped", "cancelled"), ("shipped", "canceled")}
 _STATED = re.compile(r"\b(?:is|are)(?: (?:still|now|also|already|currently))? \**(?P<state>[a-z]++)")
+# A record goes through states, so the past is wrong only where it has one that was never reached.
+_REACHED = re.compile(
+    r"\b(?:was|were|ha(?:s|ve)(?: (?:now|also|already))?(?: been)?)(?: (?:already|successfully))? \**"
+    r"(?P<state>delivered|shipped|paid|settled|approved|accepted|closed|resolved)\b"
+)
 _LISTED = re.compile(r"[:|][ *]*+(?P<state>[A-Za-z]++)(?=[ *.]*+(?:\||$))")
 _PROPOSING = vocabulary("suggest suggestion propose proposal recommend recommendation")
 _MOST_NEIGHBOURS = 50
@@ -53,7 +59,7 @@ def _wrong_states(sentence: Sentence, draft: Draft, facts: Facts) -> Iterator[tu
     """The subject is a record's id, and the latest that is known of that record rules the state out."""
     if not sentence.mentions or any(it.words & _PROPOSING for it in (sentence, *sentence.context)):
         return
-    for match in (*_STATED.finditer(sentence.text), *_LISTED.finditer(sentence.text)):
+    for match in (it for form in (_STATED, _LISTED, _REACHED) for it in form.finditer(sentence.text)):
         subject = draft.passage(sentence.start, sentence.start + match.start())
         last = subject.mentions[-1:]
         if not last or subject.text[last[0].end - subject.start :].strip(" *`)"):
@@ -65,7 +71,7 @@ def _wrong_states(sentence: Sentence, draft: Draft, facts: Facts) -> Iterator[tu
             for key, label in record.own_labels.items()
             if key.lower().endswith(("status", "state")) and record.parent
         ]
-        if held and all(_rules_out(record, key, match["state"].lower(), sentence) for record, key, _ in held):
+        if held and all(_rules_out(record, key, match, sentence) for record, key, _ in held):
             record, key, state = held[-1]
             if not facts.was_written_after(record.source):
                 yield (
@@ -74,9 +80,12 @@ def _wrong_states(sentence: Sentence, draft: Draft, facts: Facts) -> Iterator[tu
                 )
 
 
-def _rules_out(record: Record, key: str, said: str, sentence: Sentence) -> bool:
+def _rules_out(record: Record, key: str, match: re.Match[str], sentence: Sentence) -> bool:
     """Its state is the opposite, or a neighbour's state is given in place of its own."""
-    state = record.own_labels[key].text.lower()
+    said, state = match["state"].lower(), record.own_labels[key].text.lower()
+    if match.re is _REACHED:
+        has_moved_on = (said, state) in _MOVES_ON or state in sentence.text.lower()
+        return (said, state) in _EXCLUDES and not has_moved_on
     neighbours = record.parent.children[:_MOST_NEIGHBOURS] if record.parent else []
     theirs = {other.own_labels[key].text.lower() for other in neighbours if key in other.own_labels}
     return (said, state) in _EXCLUDES or (
