@@ -2,7 +2,7 @@
 
 python benchmarks/faults.py [--only RUNTIME] [--cache FILE [--again RUNTIME]] [--chart]
 
-It takes about 15 minutes, most of it spent waiting out the default timeouts; `--no-waits` leaves those out.
+It takes about 15 minutes, much of it spent waiting out the default timeouts; `--no-waits` leaves those out.
 """
 
 import argparse
@@ -114,7 +114,10 @@ def report(rows, runtimes, faults):
 
     print(", ".join(f"{mark} {outcome}" for outcome, mark in MARKS.items()), "(defaults, then configured)\n")
     table = [[fault.name, *(marks(runtime, fault) for runtime in runtimes)] for fault in faults]
+    alike = [row for row in table if len(runtimes) > 1 and len(set(" ".join(row[1:]).split())) == 1]
+    table = [row for row in table if row not in alike]
     print(peers.markdown(["Fault", *map(peers.TITLES.get, runtimes)], table), end="\n\n")
+    print("".join(f"{row[1].split()[0]} everywhere: {row[0]}\n" for row in alike))
     counts, table = {}, []
     for runtime in runtimes:
         for configuration in peers.CONFIGURATIONS:
@@ -168,7 +171,7 @@ def main():
     counts = report(rows, runtimes, faults)
     if options.chart:
         CHART.write_text(
-            stacked_bars(f"What the caller gets in {len(faults)} scripted faults", OUTCOMES, counts)
+            stacked_bars(f"What the caller gets in {len(faults)} scripted runs", OUTCOMES, counts)
         )
 
 

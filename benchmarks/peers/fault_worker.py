@@ -110,7 +110,11 @@ async def attempt(driver, job):
 def main(runtime):
     global _address
     driver = load(runtime)
-    if runtime != "earnest":  # load what the peers import late, or each fork would
+    # Load what the runtime imports late, or each fork would.
+    if runtime == "earnest":
+        for name in ("earnest.models.chat", "httpx2", "httpcore2", "snowballstemmer", "docstring_parser"):
+            __import__(name)
+    else:
         __import__("openai.resources.chat")
         with tempfile.TemporaryDirectory() as folder:
             asyncio.run(build(driver, "http://127.0.0.1/never-called", folder=folder, configured=True))
