@@ -2,7 +2,7 @@
 
 python benchmarks/faults.py [--only RUNTIME] [--cache FILE [--again RUNTIME]] [--chart]
 
-It takes about 15 minutes, much of it spent waiting out the default timeouts; `--no-waits` leaves those out.
+It takes about 20 minutes, much of it spent waiting out the default timeouts; `--no-waits` leaves those out.
 """
 
 import argparse
