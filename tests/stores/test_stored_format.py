@@ -5,16 +5,25 @@ import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from earnest import Journal, Limits, Memory, UsageError
+from earnest.core.events import StoredEvent
+from earnest.core.store import RunKey
+from earnest.stores import open_store, overview, schema
 from earnest.testing import call
 from earnest.web import page
+from earnest.workers import tables
+from tests.fixtures.since_format_2 import SCOPE, shop
 from tests.fixtures.stored_format import CATALOGUE, LEARNED, PLAN, agent, remembering
 from tests.support.till import ending
 
-DUMPS = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*.sql"))
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+RUNS_BY_FORMAT = {1: 9, 2: 23}
+since_format_2 = pytest.mark.parametrize("version", [each for each in RUNS_BY_FORMAT if each >= 2])
+this_format = pytest.mark.parametrize("version", [schema.FORMAT])
 
 
 def execute(store, script):
@@ -22,27 +31,55 @@ def execute(store, script):
         database.executescript(script)
 
 
-@pytest.fixture(params=DUMPS, ids=lambda dump: dump.stem)
-def store(request, tmp_path):
-    execute(tmp_path / "old.db", request.param.read_text(encoding="utf-8"))
+def rows(store, query):
+    with closing(sqlite3.connect(store)) as database:
+        return database.execute(query).fetchall()
+
+
+@pytest.fixture(params=RUNS_BY_FORMAT)
+def version(request):
+    return request.param
+
+
+@pytest.fixture
+def store(version, tmp_path):
+    dump = (FIXTURES / f"format-{version}.sql").read_text(encoding="utf-8")
+    execute(tmp_path / "old.db", f"PRAGMA synchronous = OFF; {dump}")
     return tmp_path / "old.db"
 
 
-def test_the_current_format_has_a_fixture(tmp_path):
+def test_every_format_has_a_fixture():
+    assert list(RUNS_BY_FORMAT) == list(range(1, schema.FORMAT + 1)), (
+        "run python -m tests.fixtures.stored_format"
+    )
+
+
+@this_format
+def test_a_new_store_has_the_tables_of_its_formats_fixture(store, tmp_path):
     Journal(tmp_path / "new.db")
-    with closing(sqlite3.connect(tmp_path / "new.db")) as database:
-        ((version,),) = database.execute("SELECT version FROM earnest_format")
-    assert f"format-{version}" in [dump.stem for dump in DUMPS], "run python -m tests.fixtures.stored_format"
+    for query in ("SELECT name, sql FROM sqlite_master ORDER BY name", "SELECT version FROM earnest_format"):
+        assert rows(tmp_path / "new.db", query) == rows(store, query), "a change to them needs a new format"
+
+
+@this_format
+def test_the_fixture_fills_every_table_and_has_every_kind_of_event(store):
+    names = [name for (name,) in rows(store, "SELECT name FROM sqlite_master WHERE type = 'table'")]
+    assert [name for name in names if not rows(store, f"SELECT 1 FROM {name}")] == []
+    kinds = {kind.model_fields["type"].default for kind in get_args(get_args(StoredEvent)[0])}
+    assert {kind for (kind,) in rows(store, "SELECT type FROM earnest_events")} == kinds
 
 
 def stored_runs(store):
     """Each run's events as they are in the file, before Earnest has opened it."""
-    query = "SELECT run_id, body FROM earnest_events JOIN earnest_runs ON id = run ORDER BY run, seq"
+    query = "SELECT scope, run_id, body FROM earnest_events JOIN earnest_runs ON id = run ORDER BY run, seq"
     runs = {}
-    with closing(sqlite3.connect(store)) as database:
-        for run_id, body in database.execute(query):
-            runs.setdefault(run_id, []).append(json.loads(body))
+    for scope, run_id, body in rows(store, query):
+        runs.setdefault((scope or None, run_id), []).append(json.loads(body))
     return runs
+
+
+def every_run(journal):
+    return [*journal.runs(), *journal.runs(scope=SCOPE)]
 
 
 def leaves(value, path=()):
@@ -52,20 +89,20 @@ def leaves(value, path=()):
     return {leaf for key, item in items for leaf in leaves(item, (*path, key))}
 
 
-def test_every_field_of_every_event_is_read_back(store):
+def test_every_field_of_every_event_is_read_back(store, version):
     stored = stored_runs(store)
-    journal = Journal(store)
-    read = {
-        run.run_id: [event.model_dump(mode="json") for event in journal.events(run.run_id)]
-        for run in journal.runs()
-    }
-    assert len(stored) == 9
+    journal, read = Journal(store), {}
+    for run in every_run(journal):
+        events = journal.events(run.run_id, scope=run.scope)
+        read[run.scope, run.run_id] = [event.model_dump(mode="json") for event in events]
+    assert len(stored) == RUNS_BY_FORMAT[version]
     assert leaves(stored) - leaves(read) == set()
 
 
-def test_every_run_has_a_page(store):
+def test_every_run_has_a_page(store, version):
     journal = Journal(store)
-    assert [run.task in page(journal, run.run_id) for run in journal.runs()] == [True] * 9
+    shown = [run.task in page(journal, run.run_id, scope=run.scope) for run in every_run(journal)]
+    assert shown == [True] * RUNS_BY_FORMAT[version]
 
 
 def test_a_finished_run_gives_its_result_and_its_blobs(store):
@@ -134,6 +171,72 @@ def test_a_recipe_is_still_graduated(store):
 def test_a_conversation_goes_on_with_its_evidence(store):
     result = agent(store, "It was 42.", done=[]).run("What was its price?", conversation="talk")
     assert (ending(result), result.evidence["42"].source) == ("answered", "turn-1/c1")
+
+
+@since_format_2
+def test_a_paused_program_goes_on_from_its_approved_call(store):
+    journal, done = Journal(store), []
+    waiting = journal.get("paused-program", scope=SCOPE).pending[0]
+    journal.decide("paused-program", waiting.id, allow=True, scope=SCOPE)
+    result = shop(store, done=done, action="program").resume("paused-program", scope=SCOPE)
+    assert (ending(result), result.answer, done) == ("answered", "refunded", ["refund"])
+    assert [effect.tool for effect in result.effects] == ["book", "refund"]
+
+
+@since_format_2
+@pytest.mark.parametrize(
+    ("run_id", "settings", "expected", "calls"),
+    [
+        ("killed-in-book", {"booked": ["A-4"]}, "answered", []),
+        ("killed-in-book", {}, "answered", ["book"]),
+        ("killed-in-refund", {"action": "program"}, "paused unknown_outcome", []),
+        ("long", {}, "answered", []),
+    ],
+)
+def test_a_tenants_unfinished_run_resumes(store, run_id, settings, expected, calls):
+    resumer = shop(store, "It is in hand.", done=(done := []), **settings)
+    result = resumer.resume(run_id, scope=SCOPE, limits=Limits(steps=20))
+    assert (ending(result), done) == (expected, calls)
+
+
+@since_format_2
+@pytest.mark.parametrize(("order", "calls"), [("A-1", []), ("A-2", ["book"])], ids=["made", "undone"])
+def test_a_once_write_is_made_again_only_if_it_was_undone(store, order, calls):
+    booker = shop(store, call("book", order=order), "It is booked.", done=(done := []))
+    assert (ending(booker.run("Book it.", scope=SCOPE)), done) == ("answered", calls)
+
+
+@since_format_2
+def test_a_write_can_still_be_undone_but_only_once(store):
+    undoer = shop(store, done=(done := []))
+    assert undoer.undo("booked", scope=SCOPE).ok and undoer.undo("undone", scope=SCOPE).ok
+    assert done == ["cancel A-1"]
+
+
+@since_format_2
+def test_a_budget_keeps_its_count_with_the_call_that_a_crash_cut_off(store):
+    ((period, tokens),) = rows(store, "SELECT period, tokens FROM earnest_budgets")
+    balance = open_store(store).balance(SCOPE, period)
+    assert (balance.spent.tokens, balance.reserved.tokens) == (tokens, 0)
+    resumer = shop(store, call("price", item="tea"), "It is 42.", done=[])
+    assert ending(resumer.resume("killed-in-model", scope=SCOPE)) == "answered"
+
+
+@since_format_2
+def test_a_parked_run_wakes_and_spends_from_its_batch(store):
+    opened, journal = open_store(store), Journal(store)
+    assert tables.stirred(opened, "default") == []
+    journal.decide("parked", journal.get("parked", scope=SCOPE).pending[0].id, allow=True, scope=SCOPE)
+    assert [key for key, _ in tables.stirred(opened, "default")] == [RunKey(SCOPE, "parked")]
+    assert not opened.spend("nightly", 3.0)
+    assert opened.spend("nightly", 2.9)
+
+
+@since_format_2
+def test_a_run_is_found_by_its_stored_details(store):
+    assert [run.run_id for run in overview.find(open_store(store), SCOPE, search="leaflet", limit=9)] == [
+        "long"
+    ]
 
 
 def test_a_store_from_a_newer_version_is_refused_untouched(store):
