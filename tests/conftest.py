@@ -1,6 +1,9 @@
+import gc
 import os
+from collections import Counter
 from contextlib import ExitStack
 
+import certifi
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -9,6 +12,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+QUICK_CASES = 2
 PROVIDER_VARIABLES = (
     *(
         "OPENAI_",
@@ -48,6 +52,38 @@ def no_real_provider(request, monkeypatch):
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", os.devnull)
 
 
+@pytest.fixture(scope="session")
+def one_certificate(tmp_path_factory):
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----")
+    (file := tmp_path_factory.mktemp("tls") / "trusted.pem").write_text(first + end)
+    return file
+
+
+@pytest.fixture(autouse=True)
+def quick_tls(request, monkeypatch, one_certificate):
+    """A new HTTP client parses every trusted certificate, and a test that stays on loopback needs none."""
+    if not any(request.node.get_closest_marker(name) for name in ("heavy", "live")):
+        monkeypatch.setenv("SSL_CERT_FILE", str(one_certificate))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """The garbage collector need not keep walking what earlier files left alive, which is mostly SDKs."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Nearly all that is made while the tests are imported lives to the end."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.fixture
 def serve():
     """Gives a model and the strict server behind it."""
@@ -55,6 +91,17 @@ def serve():
 
     with ExitStack() as stack:
         yield lambda *args, **options: stack.enter_context(served(*args, **options))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Each test that is marked `sweep` keeps its first cases quick, and the others are slow."""
+    seen = Counter()
+    for item in items:
+        if item.get_closest_marker("sweep") and not item.get_closest_marker("heavy"):
+            seen[item.function] += 1
+            if seen[item.function] > QUICK_CASES:
+                item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,6 +17,7 @@ def blocks(page, fence):
     return re.findall(rf"^```{fence}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.slow
 @each_page
 def test_a_pages_examples_run_in_order(page, tmp_path):
     for block in blocks(page, "python no-run"):

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.postgres import store_url  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def load(monkeypatch):

@@ -217,6 +217,7 @@ BAD_CRITICS = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("critic", BAD_CRITICS)
 @pytest.mark.parametrize("fault", BROKEN_FEEDS)
 def test_a_bad_critic_never_gets_a_report_about_nothing(report, tmp_path, fault, critic):
@@ -261,6 +262,7 @@ def test_names_from_outside_stay_text_in_the_report_and_chart(report, tmp_path):
     assert ElementTree.parse(tmp_path / "out/chart.svg").find("{*}text").text == "<b>& closing prices"
 
 
+@pytest.mark.slow
 def test_the_command_reports_on_a_dirty_file_that_is_newest_first(clean, tmp_path):
     lines = ["Last,Day", "99,11:34", "n/a,2026/01/02", "nan,2026/01/05", "12"]
     lines += [f'"{row["close"]}","{row["date"].replace("-", "/")}"' for row in reversed(ROWS)]

@@ -13,7 +13,7 @@ import pytest
 from tests.support.documents import NEW_PAGE, pdf
 
 ROOT = Path(__file__).parent.parent
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.real_model]
 
 
 def run(*arguments):

@@ -61,6 +61,7 @@ def delegating(chance):
     return call("helper", task=chance.choice(SAMPLES) * 5)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     seed=st.integers(),

@@ -99,6 +99,7 @@ def test_runs_wait_for_room_that_others_only_hold(store_url):
     assert agent.journal.spent().tokens == tokens_of(results)
 
 
+@pytest.mark.slow
 def test_processes_share_a_budget(store_url):
     Journal(store_url)
     script = f"""

@@ -1,4 +1,4 @@
-"""Deciding on runs and resuming them from the command line, each command in a process of its own."""
+"""Deciding on runs and resuming them from the command line."""
 
 import json
 import os
@@ -7,8 +7,10 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from earnest import Journal, events
+from earnest.cli import main
 from earnest.testing import call, faulty
 from earnest.tools import ask_user
 from tests.support.model_server import Turn
@@ -35,7 +37,11 @@ __all__ = ["refund"]
 """
 
 
-def earnest(*arguments, **options):
+def earnest(*arguments):
+    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+def in_a_process(*arguments, **options):
     command = [sys.executable, "-m", "earnest", *arguments]
     options = {"stdin": subprocess.DEVNULL, "stderr": subprocess.PIPE} | options
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=120, **options)
@@ -59,25 +65,27 @@ def shop(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_run_resumes_from_any_folder_with_only_its_id_and_its_call_runs_once(shop, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with served("openai", Turn(calls=(("refund", {"usd": 5}),)), Turn("Refunded.")) as (_, server):
         flags = ["-m", "openai:demo", "--base-url", f"{server.url}/v1", "--tools", "shop.py", "--steps", "1"]
-        paused = earnest("run", "Refund.", *flags, "--run-id", "r", cwd=shop)
+        paused = in_a_process("run", "Refund.", *flags, "--run-id", "r", cwd=shop)
         assert (paused.returncode, "earnest resume r" in paused.stderr) == (6, True), paused.stderr
-        assert earnest("approve", "r").returncode == 0
-        assert earnest("resume", "r").returncode == 5
-        resumed = earnest("resume", "r", "--steps", "5", "--json")
+        assert in_a_process("approve", "r").returncode == 0
+        assert in_a_process("resume", "r").returncode == 5
+        resumed = in_a_process("resume", "r", "--steps", "5", "--json")
     assert (resumed.returncode, json.loads(resumed.stdout)["answer"]) == (0, "Refunded.")
     assert ((shop / "refunds").read_text(), len(server.requests)) == ("5\n", 2)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("typed", "code", "decided"), [("y", 0, ["allow"]), ("n", 5, ["deny"]), ("", 6, [])])
 def test_a_terminal_is_asked_and_enter_alone_approves_nothing(shop, typed, code, decided):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, f"{typed}\n".encode())
     flags = ["--agent", "shop.py:agent", "--run-id", "r"]
-    ran = earnest("run", "Refund.", *flags, cwd=shop, stdin=terminal, stderr=terminal)
+    ran = in_a_process("run", "Refund.", *flags, cwd=shop, stdin=terminal, stderr=terminal)
     os.close(terminal)
     with open(keyboard, "rb", buffering=0) as screen:
         assert b"refund(usd=5)" in screen.read(65536)
@@ -97,7 +105,7 @@ def test_a_terminal_is_asked_and_enter_alone_approves_nothing(shop, typed, code,
 )
 def test_a_decision_is_recorded_with_who_made_it(waiting, command, decision, result, expected):
     agent = waiting_on(waiting)
-    assert earnest(*command, "--by", "ada", "--note", "Seen.").returncode == 0
+    assert earnest(*command, "--by", "ada", "--note", "Seen.").exit_code == 0
     assert [(e.decision, e.result, e.by, e.note) for e in decisions()] == [(decision, result, "ada", "Seen.")]
     assert ending(agent.resume("r")) == expected
 
@@ -120,18 +128,18 @@ def test_a_mistake_names_its_fix_and_changes_nothing(waiting, command, fix):
     waiting_on(*waiting)
     before = Journal().events("r")
     ran = earnest(*command)
-    assert (ran.returncode, fix in ran.stderr, "Traceback" in ran.stderr) == (2, True, False), ran.stderr
+    assert (ran.exit_code, fix in ran.stderr, "Traceback" in ran.stderr) == (2, True, False), ran.stderr
     assert Journal().events("r") == before
 
 
 def test_cancel_stops_a_paused_run():
     waiting_on(REFUND)
-    assert (earnest("cancel", "r").returncode, ending(Journal().get("r"))) == (0, "stopped cancelled")
+    assert (earnest("cancel", "r").exit_code, ending(Journal().get("r"))) == (0, "stopped cancelled")
 
 
 def test_pruning_spares_recent_and_paused_runs_and_delete_does_not():
     waiting_on(REFUND)
     waiting_on(call("give_up", reason="Closed."), run_id="over")
     for flags, left in [("--prune 1d", ["over", "r"]), ("--prune 0s", ["r"]), ("--delete r", [])]:
-        assert earnest("runs", *flags.split()).returncode == 0
+        assert earnest("runs", *flags.split()).exit_code == 0
         assert [run.run_id for run in Journal().runs()] == left

@@ -121,6 +121,7 @@ def test_each_problem_is_one_line_with_its_fix(tmp_path):
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_llama_cpp_is_seen_to_drop_tools_that_its_template_lacks():
     with llama_server(context=8192, model=PLAIN_MODEL) as url:
         _, found = doctor("chat:demo", "--base-url", url)

@@ -131,6 +131,7 @@ def test_fix_may_change_tests_only_if_allowed(project, flags, code):
     assert (done.exit_code, json.loads(done.stdout)["ok"]) == (code, code == 0)
 
 
+@pytest.mark.slow
 def test_a_fix_that_another_process_resumes_ends_with_the_whole_diff(project):
     with serving(FIX) as server:
         run_id = json.loads(fix(server, GREP, "--steps", "1", "--json").stdout)["run_id"]

@@ -106,6 +106,7 @@ def test_only_a_run_that_is_ok_looks_like_success(talk):
     assert "say in words" in blank.content[0].text
 
 
+@pytest.mark.slow
 def test_a_paused_run_goes_on_only_after_a_person_decides(talk, tmp_path, store):
     private = Agent(ScriptedModel("A private answer."), store=store).run("Something else.")
 
@@ -131,6 +132,7 @@ def test_a_paused_run_goes_on_only_after_a_person_decides(talk, tmp_path, store)
     assert (tmp_path / "refunds").read_text() == "paid\n"
 
 
+@pytest.mark.slow
 def test_a_cancelled_request_stops_its_run_once_the_write_has_ended(talk, tmp_path, store):
     async def conversation(client):
         request = asyncio.ensure_future(client.call_tool("run", {"task": "slow"}))
@@ -148,6 +150,7 @@ def test_a_cancelled_request_stops_its_run_once_the_write_has_ended(talk, tmp_pa
     assert [effect.result for effect in result.effects] == ["saved"]
 
 
+@pytest.mark.slow
 def test_a_client_that_leaves_does_not_cut_off_a_write(talk, tmp_path, store):
     async def conversation(client):
         request = asyncio.ensure_future(client.call_tool("run", {"task": "slow"}))
@@ -165,6 +168,7 @@ def test_a_name_that_clients_would_refuse_is_a_usage_error():
     assert done.exit_code == 2 and "Give --name" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tools", "read_only", "destructive"),
     [

@@ -17,6 +17,7 @@ from earnest.tools import chart, tables
 from tests.support.model_server import ModelServer, Turn
 from tests.support.providers import Chat
 
+pytestmark = pytest.mark.sweep
 HOSTILE = "<img src=x> ![a](b) [c](d) | &amp;"
 SALES = f"""code,name,month,units
 00123,=1+1,2024-01-01,4

@@ -23,7 +23,8 @@ from tests.support.served import (
     failure,
 )
 
-LLAMA = [pytest.param(f"llama {protocol}", marks=pytest.mark.heavy) for protocol in PROTOCOLS]
+REAL = [pytest.mark.heavy, pytest.mark.real_model]
+LLAMA = [pytest.param(f"llama {protocol}", marks=REAL) for protocol in PROTOCOLS]
 LIVE = pytest.param("live", marks=pytest.mark.live)
 everywhere = pytest.mark.parametrize("target", [*PROVIDERS, *LLAMA, LIVE])
 both_ways = pytest.mark.parametrize("streams", [False, True], ids=["whole", "streamed"])

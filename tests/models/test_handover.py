@@ -1,6 +1,7 @@
 """A run that falls back in mid-course sends the next provider a history that it accepts."""
 
 import json
+from itertools import pairwise, product
 
 import pytest
 
@@ -59,8 +60,16 @@ def hand_over(serve, first, second, **options):
     return server.refusals
 
 
-@pytest.mark.parametrize("second", PROVIDERS)
-@pytest.mark.parametrize("first", PROVIDERS)
+def pairs():
+    """The quick ones make a ring, so that each provider hands over once and takes over once."""
+    names = list(PROVIDERS)
+    ring = set(pairwise([*names, names[0]]))
+    return [
+        pytest.param(*pair, marks=() if pair in ring else pytest.mark.slow) for pair in product(names, names)
+    ]
+
+
+@pytest.mark.parametrize(("first", "second"), pairs())
 def test_any_provider_takes_over_from_any_other(serve, first, second):
     refusals = hand_over(serve, first, second)
     # Nothing but a refusal tells which model a vLLM server has.

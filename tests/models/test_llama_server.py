@@ -6,7 +6,7 @@ from earnest import Agent, Limits, ToolError, connect, tool
 from earnest.models.local.sampling import sampling_for
 from tests.support.llama import llama_server
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.real_model]
 
 
 @tool(effect="read")

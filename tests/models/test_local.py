@@ -22,11 +22,12 @@ from earnest.core.model import Message, ModelError, Request, Tokens
 from earnest.models import connect
 from earnest.models.local.weights import find
 from earnest.support.errors import UsageError
+from tests.support.llama import TINY_MODEL
 
 SMOL = "HuggingFaceTB/SmolLM3-3B"
 SMOL_GGUF = "ggml-org/SmolLM3-3B-GGUF"
 QWEN = "ggml-org/Qwen3.5-4B-GGUF"
-TINY = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+TINY = f"local:{TINY_MODEL}"
 COMMIT = "c" * 40
 FIND = """
 import sys
@@ -171,6 +172,7 @@ def test_a_damaged_file_gives_one_sentence_and_no_noise(tmp_path, capfd, content
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_the_fallback_is_converted_once_for_two_processes_and_then_needs_no_network(hub):
     hub.repos[SMOL] = small_smollm3()
     (first, said), (second, also_said) = [each.communicate() for each in [hub.start(""), hub.start("")]]
@@ -187,6 +189,7 @@ def test_the_fallback_is_converted_once_for_two_processes_and_then_needs_no_netw
     assert hub.requests == []
 
 
+@pytest.mark.slow
 def test_the_published_file_is_preferred_to_converting_and_is_announced_first(hub):
     hub.repos |= {SMOL: small_smollm3(), SMOL_GGUF: {"SmolLM3-Q4_K_M.gguf": b"published"}}
     found, said = hub.start("").communicate()
@@ -204,6 +207,7 @@ def test_it_acts_by_programs_unless_a_tool_mode_is_chosen():
     assert (connect("local").action, connect("local", tool_mode="json").action) == ("program", "calls")
 
 
+@pytest.mark.slow
 def test_each_kind_of_name_finds_its_file(hub):
     hub.repos[QWEN] = {"Qwen3.5-4B-Q4_K_M.gguf": b"preferred"}
     names = ["a-Q2_K.gguf", "a-Q8_0.gguf", "mmproj-Q4_K_M.gguf", "z-Q4_K_M.gguf"]
@@ -215,6 +219,7 @@ def test_each_kind_of_name_finds_its_file(hub):
     assert len(list(paths[-1].parent.iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_had_gives_one_sentence_before_any_large_download(hub):
     hub.repos["other/kind"] = small_llama(model_type="mamba")
     hub.repos["bad/config"] = small_llama() | {"config.json": b"{"}
@@ -226,6 +231,7 @@ def test_a_model_that_cannot_be_had_gives_one_sentence_before_any_large_download
     assert not any("other/kind" in path and "safetensors" in path for path in hub.requests)
 
 
+@pytest.mark.slow
 def test_being_offline_does_not_settle_for_the_fallback(hub):
     said, noise = hub.start("", HF_HUB_OFFLINE="1").communicate()
     assert "cannot be reached" in said
@@ -233,6 +239,7 @@ def test_being_offline_does_not_settle_for_the_fallback(hub):
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_the_default_model_streams_a_right_answer_and_prints_nothing(capfd):
     asyncio.run(connect("local").prepare())
     capfd.readouterr()
@@ -245,6 +252,7 @@ def test_the_default_model_streams_a_right_answer_and_prints_nothing(capfd):
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_a_template_without_tools_gets_json_mode_on_one_line():
     model = connect(TINY)
     numbers = {"type": "array", "items": {"enum": [1, 2]}, "minItems": 2, "maxItems": 2}
@@ -263,6 +271,7 @@ def test_a_template_without_tools_gets_json_mode_on_one_line():
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_sampling_is_greedy_unless_settings_say_otherwise():
     def story(**settings):
         return asyncio.run(connect(TINY, **settings).complete(ask("Tell a story.", max_output=16))).text
@@ -273,6 +282,7 @@ def test_sampling_is_greedy_unless_settings_say_otherwise():
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_a_reply_that_loops_is_cut_short():
     model = connect(TINY, grammar='root ::= ("I am stuck. "){500}')
     reply = asyncio.run(model.complete(ask("Go on.", max_output=2000)))
@@ -281,6 +291,7 @@ def test_a_reply_that_loops_is_cut_short():
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_the_default_model_thinks_only_when_asked_to():
     def reply(**settings):
         return asyncio.run(connect("local", **settings).complete(ask("What is 2 + 2?", max_output=12)))
@@ -290,6 +301,7 @@ def test_the_default_model_thinks_only_when_asked_to():
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_overflow_names_the_window():
     with pytest.raises(ModelError) as raised:
         asyncio.run(connect(TINY).complete(ask("a b " * 5000)))
@@ -297,6 +309,7 @@ def test_overflow_names_the_window():
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_text_that_spells_a_control_token_stays_text():
     def length(text):
         return asyncio.run(connect(TINY).complete(ask(text, max_output=1))).tokens.input
@@ -305,6 +318,7 @@ def test_text_that_spells_a_control_token_stays_text():
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_prompts_that_take_turns_each_stay_cached():
     model = connect(TINY)
     requests = [Request(word * 100, [Message("user", "Hi")], max_output=1) for word in (" red", " up", " on")]
@@ -313,6 +327,7 @@ def test_prompts_that_take_turns_each_stay_cached():
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_a_new_process_reuses_the_first_prompt_of_the_last_one(tmp_path):
     script = f"""
 import asyncio, sys
@@ -336,6 +351,7 @@ print(asyncio.run(connect("local:{find(TINY.removeprefix("local:"))}").complete(
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 def test_a_cancelled_call_frees_the_engine():
     async def cancel_then_ask():
         model, started = connect(TINY, ignore_eos=True, temperature=2), asyncio.Event()
@@ -348,6 +364,7 @@ def test_a_cancelled_call_frees_the_engine():
 
 
 @pytest.mark.heavy
+@pytest.mark.real_model
 @pytest.mark.parametrize("where", ["run()", "Thread(target=run, daemon=True).start(); Event().wait()"])
 def test_only_a_private_socket_is_open_and_ctrl_c_in_mid_reply_exits_cleanly(where):
     script = f"""

@@ -82,6 +82,7 @@ def test_a_write_keeps_its_place_between_reads():
     assert follow(script, tools=[send, count]).result.answer == "[0, 1, 2]"
 
 
+@pytest.mark.slow
 def test_fifty_megabytes_pass_between_steps_and_never_enter_a_prompt():
     data = "row of text\n" * (50_000_000 // 12)
     tools = [

@@ -297,6 +297,7 @@ def test_an_echo_vouches_for_nothing(draft, source):
     assert set(statuses(draft, source).values()) == {"untraced"}
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("piece", ["7", "1,", "1.", "1 ", "a-1", "a/", "[", '"\\', "```\n", "1e999 ", "ten "])
 def test_long_runs_of_one_piece_are_read(piece):
     text = piece * 5000 if len(piece) == 1 else piece * 1500
@@ -310,6 +311,7 @@ fragments = st.sampled_from(
 noise = st.text() | st.lists(fragments, max_size=40).map("".join)
 
 
+@pytest.mark.slow
 @given(noise, noise, noise, st.booleans())
 def test_any_text_gives_ordered_spans_that_do_not_overlap(draft, result, fed, pure):
     end = 0

@@ -63,6 +63,7 @@ def check_recovery(name, world, unbroken, expected):
         assert remembered(world) == remembered(unbroken), "memory differs"
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_a_killed_run_resumes_with_no_write_repeated_no_event_lost_and_no_reply_bought_twice(name, tmp_path):
     code, unbroken = launch(name, tmp_path / "unbroken")
@@ -97,6 +98,7 @@ print(ending(Till().agent(call("price", item="tea"), tools=[price]).run("Price."
 """
 
 
+@pytest.mark.slow
 def test_a_run_that_keeps_killing_its_process_stops_as_stuck():
     assert python("-c", FATAL_READ).returncode == -signal.SIGKILL
     assert (Journal().runs()[0].status, Journal().get("r")) == ("crashed", None)

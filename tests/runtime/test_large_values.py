@@ -29,6 +29,7 @@ REPLIES = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("action", ["calls", "program"])
 @pytest.mark.parametrize("shape", REPLIES)
 def test_a_reply_is_read_in_linear_time(shape, action):
@@ -93,6 +94,7 @@ TANGLES = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("shape", "way"),
     [

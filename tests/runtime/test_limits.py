@@ -139,6 +139,7 @@ def test_a_hung_tool_times_out(effect, outcome):
     assert run(ACME, call("give_up", reason="It hangs."), tools=[hung]).outcome == outcome
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "body", ["def nap(): time.sleep(3600)", "async def nap(): await asyncio.sleep(3600)"]
 )

@@ -46,6 +46,7 @@ def test_a_mistake_is_refused_before_it_listens(flags, token, advice):
     assert result.exit_code == 2 and advice in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("task", "status", "done"), [("peek!", "answered", ["peek", "peek"]), ("knock!", "paused", ["knock"])]
 )

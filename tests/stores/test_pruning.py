@@ -122,6 +122,7 @@ def test_the_files_shrink_to_what_is_left(tmp_path, is_from_format_1):
     assert store.blob(RunKey("", "new"), "result") == b"kept"
 
 
+@pytest.mark.slow
 def test_a_task_runs_while_another_process_prunes(tmp_path):
     path = tmp_path / "journal.db"
     store = open_store(path)

@@ -172,6 +172,7 @@ def test_a_transaction_can_hold_other_tables_and_rolls_back(store):
         assert db.execute("SELECT * FROM earnest_notes").rows == []
 
 
+@pytest.mark.slow
 def test_eight_processes_share_one_new_store(store_url):
     script = f"""
 import sys
@@ -245,6 +246,7 @@ async def page(number: int) -> str:
     return f"page {number} ".ljust(1000, "x")
 
 
+@pytest.mark.slow
 def test_500_runs_at_once_meet_no_lock_error(store_url):
     def reply(request):
         return "Read." if request.messages[-1].role == "tool" else call("page", number=1)

@@ -100,6 +100,7 @@ def test_a_full_disk_fails_the_append_and_loses_nothing(tmp_path):
     assert store.events(KEY) == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_the_journal_grows_linearly(tmp_path):
     @tool(effect="read")
     def page(number: int) -> str:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 PLAIN_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 """It cannot think and its template has no tools, so short replies test the server and not the model."""
+TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @contextmanager

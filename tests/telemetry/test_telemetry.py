@@ -248,6 +248,7 @@ def test_with_no_endpoint_nothing_is_imported(collector):
     assert in_a_process().stdout == "False\n"
 
 
+@pytest.mark.slow
 def test_a_protocol_that_is_not_supported_is_a_warning(collector):
     done = in_a_process(OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=collector.url, OTEL_EXPORTER_OTLP_PROTOCOL="grpc")
     assert (done.stdout, collector.spans()) == ("False\n", [])

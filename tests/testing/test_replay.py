@@ -306,6 +306,7 @@ REPLIES += [
 ]
 
 
+@pytest.mark.slow
 @hypothesis.settings(max_examples=15)
 @hypothesis.given(
     st.lists(st.sampled_from(REPLIES), min_size=8, max_size=25),

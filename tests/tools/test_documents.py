@@ -321,6 +321,7 @@ def test_a_word_file_that_unpacks_past_the_limit_is_refused(read, member, megaby
         read(file.getvalue())
 
 
+@pytest.mark.slow
 def test_a_document_that_takes_too_long_is_given_up_and_the_next_is_read():
     with Reader() as reader:
         with pytest.raises(Unreadable, match=r"not read within 0\.001 seconds"):
@@ -328,6 +329,7 @@ def test_a_document_that_takes_too_long_is_given_up_and_the_next_is_read():
         assert reader.read(pdf("apple"), "next").pages == ["apple"]
 
 
+@pytest.mark.slow
 def test_a_pdf_is_parsed_once_until_it_changes_and_its_text_is_not_kept_for_ever(
     lookup_in, tmp_path, monkeypatch
 ):
@@ -395,6 +397,7 @@ def test_no_word_is_lost_however_a_page_is_laid_out(read):
     assert [word for word in words if word not in text] == []
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("encoding", ["quoted-printable", "base64"])
 @pytest.mark.parametrize("subtype", ["plain", "html"])
 def test_a_saved_email_is_decoded_and_its_attachments_are_noted(tmp_path, encoding, subtype):

@@ -167,6 +167,7 @@ def test_bad_input_names_the_fix(tmp_path):
             by_words(POLICIES)(query)
 
 
+@pytest.mark.slow
 def test_without_the_embedding_model_it_says_so_once_and_matches_words(tmp_path):
     script = """
 from earnest.tools import knowledge

@@ -223,6 +223,7 @@ def test_closing_stops_the_server(tools):
     assert not is_running(pid)
 
 
+@pytest.mark.slow
 def test_a_hung_server_is_gone_when_the_program_exits():
     script = f"""
 import asyncio, contextlib

@@ -86,6 +86,7 @@ def test_a_description_is_taken_as_it_is_typed(tmp_path, about):
     assert skill.description.endswith(about)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("text", "advice"),
     [

@@ -15,6 +15,7 @@ from earnest.core.errors import ToolError
 from earnest.support.errors import UsageError
 from tests.support.tables import opened, saved, where
 
+pytestmark = pytest.mark.sweep
 HEADER = "date,city,amount\n"
 BODY = "2024-01-31,Zürich,1234.5\n2024-02-01,Oslo,-2.25\n2024-02-02,Oslo,10\n"
 CLEAN = HEADER + BODY
@@ -279,6 +280,7 @@ def test_an_unreadable_file_is_refused_at_once(tmp_path, content, cause):
         saved(tmp_path, content)
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(
     rows=st.lists(st.tuples(st.text('ab ,;|\t"\né'), st.integers(-(10**9), 10**9)), min_size=1, max_size=8),

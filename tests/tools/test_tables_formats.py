@@ -16,6 +16,7 @@ import pytest
 from earnest.support.errors import UsageError
 from tests.support.tables import opened, saved
 
+pytestmark = pytest.mark.sweep
 CSV = b"a,n\nx,1\ny,2\n"
 ROWS = [{"a": "x", "n": 1}, {"a": "y", "n": 2}]
 MERGED = [

@@ -9,6 +9,7 @@ import pytest
 from earnest.tools._tables import bulk, cache, reading, suspects
 from tests.support.tables import opened, saved, where
 
+pytestmark = pytest.mark.sweep
 HEADER = "day,shop,n,note\n"
 HALF = "".join(f"2024-01-{n % 28 + 1:02},shop {n % 7},{n % 97}.5,{'x' * 60}\n" for n in range(3000))
 SUM = 2 * sum(n % 97 + 0.5 for n in range(3000))
@@ -132,6 +133,7 @@ def test_a_lost_or_damaged_copy_is_made_again(tmp_path):
     assert opened(tmp_path / "sales.csv").aggregate("n", "sum")["value"] == SUM
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("room", "kept"), [(1.5, 1), (0.5, 0)])
 def test_the_cache_keeps_to_its_size(tmp_path, monkeypatch, room, kept):
     saved(tmp_path, CLEAN, "first.csv")
@@ -148,6 +150,7 @@ def test_a_file_is_read_where_there_can_be_no_cache(tmp_path):
     assert saved(tmp_path, CLEAN).aggregate("n", "sum")["value"] == SUM
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "rows"), [(600, 2), (100, 2000)])
 def test_a_wide_table_keeps_within_duckdbs_memory(tmp_path, width, rows):
     header, row = ",".join(f"q{n}" for n in range(width)), ",".join(["2"] * width)

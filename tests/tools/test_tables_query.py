@@ -9,6 +9,8 @@ from earnest.testing import ScriptedModel, call
 from earnest.tools import tables
 from tests.support.tables import saved
 
+pytestmark = pytest.mark.sweep
+
 
 @pytest.fixture
 def tools(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from earnest import ToolError
 from tests.support.tables import saved, where
 
+pytestmark = pytest.mark.sweep
 STATEMENT = "Date,Text,Debit,Credit / 2024-01-02,Rent,40, / 2024-01-03,Pay,,90"
 ABC = "item,n / a,10 / b,20 / c,30"
 FRUIT = "item,n / apples,12 / pears,25 / plums,31"

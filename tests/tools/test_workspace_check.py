@@ -9,6 +9,7 @@ from earnest.tools import CommandCheck
 from tests.support import projects
 from tests.support.projects import NODE_SHOP, PYTEST, PYTHON_SHOP, QUICK, Hands, contents, context, fill
 
+pytestmark = pytest.mark.sweep
 root = projects.root
 # Stands in for a test runner where what it prints does not matter, as it starts far sooner.
 GREP = "grep -q 0.25 rates.py"

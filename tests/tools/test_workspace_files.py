@@ -167,6 +167,7 @@ def test_a_refused_edit_says_why_and_changes_nothing(root, hands, content, old, 
     assert contents(root) == before
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     ("mark", "encoding"),

@@ -162,6 +162,7 @@ def test_a_run_from_the_command_line_is_resumed_and_a_failure_to_is_shown(viewer
     assert (tmp_path / "stamps").read_text() == "a"
 
 
+@pytest.mark.slow
 def test_with_an_agent_a_run_from_python_goes_on_once_every_call_is_decided(tmp_path):
     store, both = tmp_path / "journal.db", [samples.REFUND, call("refund", order="A-1042", usd=5)]
     samples.needs_approval(store, "pair", both, scope="acme")
@@ -229,6 +230,7 @@ def test_a_run_is_the_viewers_to_resume_only_if_its_agent_is_the_same(settings, 
     assert NamedAgent("", runner_of(owner).settings).differences("r", state) == []
 
 
+@pytest.mark.slow
 def test_an_undo_is_refused_if_the_run_has_moved_on_and_a_scope_sees_only_its_own_spending(tmp_path):
     store, book = tmp_path / "journal.db", tmp_path / "book"
     agent = desk.agent(store).replace(budget=Budget(tokens=10**6, per="month"))

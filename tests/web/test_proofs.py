@@ -36,6 +36,7 @@ def marked_by(document, proof):
     return found
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("seed", range(24))
 def test_every_figure_marks_its_own_cell_whatever_the_layout_rounding_and_paging(seed):
     run_id, figures = ledgers.ledger_run(None, seed)

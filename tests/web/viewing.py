@@ -97,7 +97,7 @@ def viewing(store, *flags):
     command = [sys.executable, "-m", "earnest", "ui", "--store", str(store), *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
         try:
-            with httpx2.Client(trust_env=False, timeout=60) as http:
+            with httpx2.Client(trust_env=False, timeout=60, verify=False) as http:
                 yield Viewer(store, process.stdout.readline().strip(), http)
         finally:
             process.terminate()

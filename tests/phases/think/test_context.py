@@ -58,6 +58,7 @@ def extends(before, after):
     return same_start and (before.system, before.tools) == (after.system, after.tools)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("steps", "tool_mode"), [(1000, "native"), (100, "json")])
 def test_a_long_run_finishes_in_a_small_window(steps, tool_mode):
     model = reader(steps, 8000, tool_mode=tool_mode)
@@ -186,6 +187,7 @@ ROWS[50_000] = {"row": 50_000, "note": "the code is 86753"}
 LOG = tool(lambda: ROWS, name="log", effect="read")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool_mode", ["native", "json"])
 def test_the_middle_of_five_megabytes_can_be_searched_and_paged_to(tool_mode):
     def search(request):

@@ -49,6 +49,7 @@ def test_without_an_answer_the_model_sees_results_and_output_and_keeps_its_varia
     assert (ran.result.answer, len(ran.result.findings)) == ("13", 1)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("code", "said"),
     [
@@ -89,6 +90,7 @@ def test_an_endless_program_is_stopped_even_if_it_catches_everything(monkeypatch
     assert ran.result.answer == "448.5"
 
 
+@pytest.mark.slow
 def test_a_flood_of_calls_is_stopped():
     ran = run_programs('while True:\n  try:\n    get_price("lamp")\n  except:\n    pass', "give_up('No.')")
     assert "1,000 tool calls" in ran.told()

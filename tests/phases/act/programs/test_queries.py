@@ -6,6 +6,8 @@ from earnest import Agent
 from earnest.testing import ScriptedModel
 from earnest.tools import tables
 
+pytestmark = pytest.mark.sweep
+
 
 @pytest.fixture(scope="module")
 def tools(tmp_path_factory):

@@ -37,6 +37,7 @@ print(result.status, result.usage.model_calls, made)
 """
 
 
+@pytest.mark.slow
 def test_approvals_inside_a_loop_resume_in_other_processes_with_no_new_model_call():
     refund, made = refunds(effect="irreversible")
     agent = Agent(ScriptedModel(program(REFUND_ALL)), [*READS, refund], action="program")
@@ -144,6 +145,7 @@ def nested():
     return Agent(ScriptedModel(outer, repeat=True), [inner.as_tool("clerk"), *READS], action="program")
 
 
+@pytest.mark.slow
 def test_500_programs_at_once_finish_with_as_many_nested_in_them():
     async def all_at_once(agent):
         return await asyncio.gather(*(agent.arun(TASK) for _ in range(500)))
