@@ -8,6 +8,7 @@ from earnest.provenance.findings import Findings
 from earnest.provenance.mentions.scanning import without_escapes
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Record
+from earnest.provenance.wording.subjects import subject_of
 from earnest.provenance.words import NEGATION, vocabulary
 
 # States that merely differ are not opposites: an order that is "shipped" is "paid" too.
@@ -29,7 +30,7 @@ _EXCLUDES = {
     for other in others.split()
 }
 _MOVES_ON = {("shipped", "delivered"), ("shipped", "cancelled"), ("shipped", "canceled")}
-_STATED = re.compile(r"\b(?:is|are)(?: (?:still|now|also|already|currently))? \**(?P<state>[a-z]++)")
+_STATED = re.compile(r"\b(?:is|are)(?: (?:still|now|also|already|currently))? \**(?P<state>[A-Za-z]++)")
 # A record goes through states, so the past is wrong only where it has one that was never reached.
 _REACHED = re.compile(
     r"\b(?:was|were|ha(?:s|ve)(?: (?:now|also|already))?(?: been)?)(?: (?:already|successfully))? \**"
@@ -56,28 +57,23 @@ def judge_states(draft: Draft, facts: Facts, findings: Findings) -> None:
 
 
 def _wrong_states(sentence: Sentence, draft: Draft, facts: Facts) -> Iterator[tuple[re.Match[str], str]]:
-    """The subject is a record's id, and the latest that is known of that record rules the state out."""
-    if not sentence.mentions or any(it.words & _PROPOSING for it in (sentence, *sentence.context)):
+    """The subject is one record, and the latest that is known of that record rules the state out."""
+    if any(it.words & _PROPOSING for it in (sentence, *sentence.context)):
         return
     for match in (it for form in (_STATED, _LISTED, _REACHED) for it in form.finditer(sentence.text)):
-        subject = draft.passage(sentence.start, sentence.start + match.start())
-        last = subject.mentions[-1:]
-        if not last or subject.text[last[0].end - subject.start :].strip(" *`)"):
+        subject = subject_of(match, sentence, draft, facts)
+        if not subject:
             continue
-        ids = draft.passage(last[0].start, last[0].end).terms
         held = [
             (record, key, label.text)
-            for record in facts.records_with(ids)
+            for record in facts.records_with(subject.ids)
             for key, label in record.own_labels.items()
             if key.lower().endswith(("status", "state")) and record.parent
         ]
         if held and all(_rules_out(record, key, match, sentence) for record, key, _ in held):
             record, key, state = held[-1]
             if not facts.was_written_after(record.source):
-                yield (
-                    match,
-                    f"the source has the {key} of {draft.text[last[0].start : last[0].end]} as {state}",
-                )
+                yield match, f"the source has the {key} of {subject.text} as {state}"
 
 
 def _rules_out(record: Record, key: str, match: re.Match[str], sentence: Sentence) -> bool:
