@@ -110,6 +110,7 @@ def test_deleting_a_run_leaves_none_of_its_text():
     assert (Journal().runs(), "marmalade" in stored_bytes()) == ([], False)
 
 
+@pytest.mark.slow
 def test_the_journal_grows_in_step_with_the_run():
     page = tool(lambda n: f"page {n} " + "x" * 1000, name="page", effect="read")
     agent = Till().agent(*(call("page", n=n) for n in range(200)), "Done.", tools=[page])
@@ -166,6 +167,7 @@ print(ending(agent.run("Note.")), till.done)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("when", ["before", "during"])
 def test_a_full_disk_gives_a_result_and_no_effect(when):
     ran = python("-c", FILL_THE_DISK, when)

@@ -24,6 +24,7 @@ def test_with_no_authenticate_it_is_on_loopback_behind_the_printed_token(monkeyp
     assert Journal().get("r").reason == "steps"
 
 
+@pytest.mark.slow
 def test_the_token_and_the_scope_can_be_chosen(monkeypatch):
     monkeypatch.setenv("EARNEST_TOKEN", "a-token-for-this-test")
     with in_process(*SHOP, "--scope=mine") as (_, url), Client(url) as client:
@@ -62,6 +63,7 @@ def test_a_killed_servers_run_is_taken_up_by_whoever_follows_it(served, task, st
     assert shop.done() == done
 
 
+@pytest.mark.slow
 def test_a_server_that_is_told_to_stop_lets_a_write_end_and_leaves_the_run_open(served):
     with in_process(*SHOP, *TENANTS) as (process, url):
         with Client(url) as client:

@@ -233,6 +233,7 @@ def in_a_process(**variables):
     return subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_the_command_line_sends_spans_to_the_environments_endpoint_before_it_exits(collector, tmp_path):
     (tmp_path / "greeter.py").write_text(
         "import earnest.testing\nagent = earnest.Agent(earnest.testing.ScriptedModel('Hello.'))"
@@ -244,6 +245,7 @@ def test_the_command_line_sends_spans_to_the_environments_endpoint_before_it_exi
     assert Seen(collector.batches[0].resource)["service.name"] == "earnest"
 
 
+@pytest.mark.slow
 def test_with_no_endpoint_nothing_is_imported(collector):
     assert in_a_process().stdout == "False\n"
 

@@ -124,6 +124,7 @@ RUNS = {
 }
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", RUNS)
 def test_an_unchanged_agent_replays_its_run_from_the_journal_and_from_a_file(name, tmp_path):
     replies, settings, status = RUNS[name]

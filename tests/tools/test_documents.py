@@ -96,6 +96,7 @@ def test_one_file_will_do_for_a_folder(tmp_path):
     assert lookup("apple")["passages"] == [{"source": "a.txt", "text": "apple"}]
 
 
+@pytest.mark.slow
 def test_a_row_deep_in_a_table_comes_with_the_header_in_every_format(lookup_in):
     lines = [f"| {' | '.join(row)} |" for row in PARTS[1:]]
     cells = "".join("<tr><td>" + "<td>".join(row) for row in PARTS)
@@ -352,6 +353,7 @@ def test_a_fetched_pdf_has_its_pages_marked_and_its_scans_named():
     assert result["notes"] == [f"Not read in {result['url']}: page 2 ({SCAN})."]
 
 
+@pytest.mark.slow
 def test_a_fetched_word_file_is_read():
     assert fetch(word(lambda document: document.add_heading("Terms")))["text"] == "# Terms"
 

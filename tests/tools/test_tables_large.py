@@ -82,6 +82,7 @@ def test_the_quick_reader_gives_what_the_careful_one_does(tmp_path, monkeypatch,
     assert quick == everything(saved(tmp_path, content, cache=False))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "content",
     [
@@ -120,11 +121,13 @@ def test_a_change_that_keeps_the_size_and_the_date_is_seen(tmp_path):
     assert len(entries(tmp_path)) == 1
 
 
+@pytest.mark.slow
 def test_other_options_get_their_own_copy(tmp_path):
     saved(tmp_path, CLEAN + f",Total,{SUM},\n")
     assert opened(tmp_path / "sales.csv", keep_totals=True).aggregate("n", "sum")["value"] == 2 * SUM
 
 
+@pytest.mark.slow
 def test_a_lost_or_damaged_copy_is_made_again(tmp_path):
     kit = saved(tmp_path, CLEAN)
     shutil.rmtree(tmp_path / "cache")

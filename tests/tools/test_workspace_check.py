@@ -205,6 +205,7 @@ def test_runs_and_scopes_are_undone_apart(root, hands):
     assert checking(root).undo("run").restored == ["a"]
 
 
+@pytest.mark.slow
 def test_a_crash_inside_a_command_hides_no_tampering(root, hands):
     crash = f"""
 import os, pathlib, threading, time

@@ -149,6 +149,7 @@ def test_a_paused_run_can_be_stopped_and_then_takes_no_decision(viewer):
     assert "has changed" in refusal(viewer.submit(stale, decision="allow"))
 
 
+@pytest.mark.slow
 def test_a_run_from_the_command_line_is_resumed_and_a_failure_to_is_shown(viewer, tmp_path):
     start_from_the_command_line(viewer, tmp_path, "-cli")
     (tmp_path / "office.py").unlink()

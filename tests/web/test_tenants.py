@@ -29,6 +29,7 @@ def test_a_viewer_with_no_scope_does_not_pass_over_the_tenants(store):
     assert inbox.texts("#scopes", ".name") == ["big shop"]
 
 
+@pytest.mark.slow
 def test_a_viewer_of_one_scope_is_told_nothing_of_the_others(store):
     with viewing(store, "--scope", "globex") as viewer:
         assert viewer.page().all("#scopes") == viewer.page("inbox").all("#scopes") == []

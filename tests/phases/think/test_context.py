@@ -71,6 +71,7 @@ def test_a_long_run_finishes_in_a_small_window(steps, tool_mode):
     )
 
 
+@pytest.mark.slow
 def test_in_a_large_window_requests_extend_one_another_except_at_rare_compactions():
     model = reader(200, 128_000)
     agent = Agent(model, [page], limits=ROOMY)

@@ -55,6 +55,7 @@ def test_an_invented_literal_never_reaches_an_ok_answer(code):
     assert not run_programs(SET_UP + code, tools=[convert, calculator]).result.ok
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("code", INVENTED.values(), ids=INVENTED)
 def test_an_invented_literal_stops_a_program_before_its_first_write(code):
     refund, made = refunds()
