@@ -206,3 +206,11 @@ def test_a_value_that_holds_itself_or_shares_its_parts_is_restored_part_by_part(
     for _ in range(5000):
         restored = restored[1]
     assert restored["itself"]["password"] == secret != account["password"]
+
+
+@pytest.mark.parametrize("offset", [-30, -12, -9, 0])
+@pytest.mark.parametrize("secret", [RANDOM, RANDOM * 3000], ids=["short", "long"])
+def test_a_secret_is_hidden_where_two_pieces_of_a_long_text_meet(secret, offset):
+    before, after = "." * (500_000 + offset), " ." * 50_000
+    hidden = Redactor("run").hide(f"{before} api_key={secret}{after}")
+    assert re.fullmatch(r" api_key=\[redacted:\w{6}\]", hidden.removeprefix(before).removesuffix(after))

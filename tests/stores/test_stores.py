@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from earnest import Agent, tool
+from earnest import Agent, Journal, tool
 from earnest.core.store import Fenced, RunKey, StoreError
 from earnest.stores import open_store
 from earnest.testing import ScriptedModel, call
@@ -30,6 +30,15 @@ def test_events_and_blobs_come_back_as_written(store):
     assert store.events(KEY, after=2) == ["c"]
     assert store.blob(KEY, "h") == b"\0\xff"
     assert store.summary(KEY).steps == 2
+
+
+def test_a_result_of_megabytes_comes_back_whole(store_url):
+    text = "".join(f"línea {n}\n" for n in range(200_000))
+    agent = Agent(
+        ScriptedModel(call("log"), "Done."), [tool(lambda: text, name="log", effect="read")], store=store_url
+    )
+    result = agent.run("Read the log.")
+    assert Journal(store_url).value(result.run_id, result.findings[0].id) == text
 
 
 @pytest.mark.parametrize("text", ["a\0b", "\x01\x02\x01\x03\0", "'; DROP TABLE x; -- %s ? \\", "日本語 🙂"])

@@ -62,6 +62,11 @@ class RunSummary(Record):
     labels: dict[str, Any] = {}
 
 
+def piece_name(blob: str, offset: int) -> str:
+    """What a piece of a large blob is stored as. The pieces of one sort in their order."""
+    return f"{blob}/{offset:012}"
+
+
 class Append(NamedTuple):
     """The arguments of one `Store.append`."""
 
@@ -113,11 +118,14 @@ class Store(Protocol):
     def append_all(self, appends: Sequence[Append], *, sync: bool) -> None:
         """Many appends in one commit. If it fails, making each again with `append` stores it once."""
 
+    def add_blob(self, lease: Lease, name: str, data: bytes) -> None:
+        """Add a blob, or a piece of one, ahead of the event that names it."""
+
     def events(self, key: RunKey, after: int = 0) -> list[str]:
         """The bodies of the events whose `seq`, which counts from 1, is above `after`."""
 
     def blob(self, key: RunKey, name: str) -> bytes:
-        """A file or a large result that was appended with the run's events."""
+        """A file or a large result that was stored with the run's events, whole or in pieces."""
 
     def summary(self, key: RunKey) -> RunSummary | None:
         """A run's summary, or None if there is no such run."""

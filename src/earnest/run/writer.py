@@ -13,7 +13,7 @@ import pydantic_core
 
 from earnest.core.events import Decided, Ended, Event, Invoked, Noted, Undoing, Undone, stored_events
 from earnest.core.redaction import Redactor
-from earnest.core.store import Append, Fenced, Lease, Row, RunKey, Store, StoreError
+from earnest.core.store import Append, Fenced, Lease, Row, RunKey, Store, StoreError, piece_name
 from earnest.core.tool import READS
 from earnest.run.clock import Clock
 from earnest.run.hiding import hidden_event
@@ -21,9 +21,12 @@ from earnest.run.trips import SharedTrip
 from earnest.run.watchers import Watchers
 from earnest.state.outcome import summary_of
 from earnest.state.state import State
+from earnest.support.calling import in_thread
 from earnest.support.files import digest
 
 T = TypeVar("T")
+
+_LARGEST_PIECE = 1_000_000
 
 observers: list[Callable[[RunKey, State, Event], None]] = []
 """Told of every committed event of every run in this process. Telemetry is one."""
@@ -117,6 +120,19 @@ class Writer:
         """Store bytes with the next commit, and return their name."""
         name = digest(data)
         self._blobs[name] = data
+        return name
+
+    async def keep_large(self, data: bytes) -> str:
+        """As `keep`, but megabytes are stored now, a piece at a time, so other runs commit in between."""
+        if len(data) <= _LARGEST_PIECE:
+            return self.keep(data)
+        name = await in_thread(partial(digest, data))
+        try:
+            for start in range(0, len(data), _LARGEST_PIECE):
+                piece = data[start : start + _LARGEST_PIECE]
+                await off_loop(self.store, self.store.add_blob, self.lease, piece_name(name, start), piece)
+        except StoreError:  # The next commit stores it whole, or else ends the run as any failure does.
+            self._blobs[name] = data
         return name
 
     def record(self, event: Event, path: str = "") -> None:

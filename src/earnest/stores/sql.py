@@ -11,7 +11,17 @@ from pydantic import ValidationError
 
 from earnest.core.budget import Amount, Balance, Reservation
 from earnest.core.once import OnceRecord
-from earnest.core.store import LEASE_SECONDS, Append, Fenced, Lease, Row, RunKey, RunSummary, StoreError
+from earnest.core.store import (
+    LEASE_SECONDS,
+    Append,
+    Fenced,
+    Lease,
+    Row,
+    RunKey,
+    RunSummary,
+    StoreError,
+    piece_name,
+)
 from earnest.stores import budgets, once, processes
 from earnest.stores.database import ConnectionLost, Database
 from earnest.stores.search import like_pattern, searchable
@@ -23,6 +33,7 @@ _EPOCH = f"id * {_MAX_CLAIMS} + claims"
 # Conditions on a run's row: that a lease still holds it, and that it has a key.
 _HELD = "id = ? AND claims = ? AND holder <> ''"
 _NAMED = "scope = ? AND run_id = ?"
+_LAST_OFFSET = 999_999_999_999
 _ROUNDING_USD = 1e-9
 _NO_LIMIT = 2**62
 
@@ -188,14 +199,22 @@ class SqlStore:
         return [body for (body,) in found.rows]
 
     @_safe_to_repeat
+    def add_blob(self, lease: Lease, name: str, data: bytes) -> None:
+        with self.transaction():
+            self._hold(lease)
+            self._insert_blobs(_run_and_claims(lease)[0], {name: data})
+
+    @_safe_to_repeat
     def blob(self, key: RunKey, name: str) -> bytes:
         found = self.database.execute(
-            f"SELECT data FROM earnest_blobs JOIN earnest_runs ON id = run WHERE {_NAMED} AND name = ?",
-            *(*key, name),
+            f"SELECT name, data FROM earnest_blobs JOIN earnest_runs ON id = run WHERE {_NAMED} "
+            "AND (name = ? OR name BETWEEN ? AND ?)",
+            *(*key, name, piece_name(name, 0), piece_name(name, _LAST_OFFSET)),
         )
-        if not found.rows:
+        stored = dict(found.rows)
+        if not stored:
             raise StoreError(f"The store {self.database.name} has no blob {name} for run {key.run_id!r}.")
-        return bytes(found.rows[0][0])
+        return b"".join(stored[piece] for piece in ([name] if name in stored else sorted(stored)))
 
     def summary(self, key: RunKey) -> RunSummary | None:
         found = self.summaries({"scope = ?": key.scope, "run_id = ?": key.run_id}, limit=1)

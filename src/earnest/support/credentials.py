@@ -8,6 +8,11 @@ MARK = "[redacted:"
 """What starts the placeholder of a secret that has been hidden."""
 Span = tuple[int, int]
 
+_PIECE = 500_000
+"""A search holds Python's global lock to its end, so a long text is searched a piece at a time."""
+_BEFORE, _AFTER = 4000, 64_000
+"""How much of the text around a piece is searched with it, for a secret's name and for its end."""
+
 
 def _word(start: str, rest: str) -> re.Pattern[str]:
     """Match at the start of a word, or after a JSON escape. A literal comes first, as `re` seeks it fast."""
@@ -83,6 +88,23 @@ def is_plain_word(value: str) -> bool:
 
 def find(text: str) -> Iterator[Span]:
     """Where the text holds what looks like a secret."""
+    if len(text) <= _PIECE:
+        return _find(text)
+    return (span for start in range(0, len(text), _PIECE) for span in _find_in_piece(text, start))
+
+
+def _find_in_piece(text: str, start: int) -> list[Span]:
+    """The secrets that start in it."""
+    first, last = max(0, start - _BEFORE), start + _PIECE + _AFTER
+    while True:
+        spans = [(first + begin, first + end) for begin, end in _find(text[first:last])]
+        spans = [span for span in spans if start <= span[0] < start + _PIECE]
+        if last >= len(text) or all(end < last - _BEFORE for _, end in spans):
+            return spans
+        last += last - first  # One may go on further.
+
+
+def _find(text: str) -> Iterator[Span]:
     for clue, shape in _SHAPES:
         if clue in text and shape.search(text):
             yield from (found.span(found.lastindex or 0) for found in shape.finditer(text))

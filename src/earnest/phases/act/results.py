@@ -20,7 +20,9 @@ class _Encoded:
     """A result in the form that is stored."""
 
     data: Any
-    text: str
+    shown: str
+    whole: bytes | None
+    """Its text, if that is too long to be shown."""
     files: list[File]
     may_be_passed_on: bool
     """A later call may be given the Python value itself: by a plan, a program or a handle."""
@@ -37,12 +39,10 @@ async def observation(run: Run, call: CallState, tool: Tool, value: Any, seconds
         encoded = await in_thread(encode)
     if encoded.may_be_passed_on:
         run.values[call.id] = value
-    blob = None
-    if len(encoded.text) > limit:
-        blob = run.writer.keep(encoded.text.encode())
+    blob = await run.writer.keep_large(encoded.whole) if encoded.whole else None
     return Observed(
         call=call.id,
-        text=shown(encoded.data, call.id, limit, encoded.text),
+        text=encoded.shown,
         is_json=not isinstance(encoded.data, str),
         blob=blob,
         lossy=encoded.is_lossy,
@@ -91,9 +91,11 @@ def _encode(run: Run, call: CallState, tool: Tool, value: Any) -> _Encoded:
     files: list[File] = []
     data = run.writer.redactor.hide_in(to_json(value, files))
     text = data if isinstance(data, str) else dumps_in_pieces(data)
-    may_be_passed_on = bool(call.step or call.proposal.program) or len(text) > run.result_chars
+    limit = run.result_chars
+    whole = text.encode() if len(text) > limit else None
+    may_be_passed_on = bool(call.step or call.proposal.program or whole)
     is_lossy = may_be_passed_on and not isinstance(value, File) and not _same(_rebuilt(tool, data), value)
-    return _Encoded(data, text, files, may_be_passed_on, is_lossy)
+    return _Encoded(data, shown(data, call.id, limit, text), whole, files, may_be_passed_on, is_lossy)
 
 
 def _rebuilt(tool: Tool, data: Any) -> Any:
