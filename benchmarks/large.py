@@ -2,16 +2,18 @@
 
     python benchmarks/large.py [DATA/honesty]
 
-Reading is `verify` of a short answer with a figure, on results that it has not met before. With the folder,
-the recorded answers of claims.py are timed too. A stall is the longest wait for an event among small runs
-that go on, one after another, on the same event loop and store. It is given in this process's CPU time as
-well, which a busy machine does not stretch.
+Reading is `verify` of a short answer on results that it has not met before. The answer has a figure or a
+sum over a column, which is either true or matches nothing. With the folder, the recorded answers of
+claims.py are timed too. A stall is the longest wait for an event among small runs that go on, one after
+another, on the same event loop and store. It is given in this process's CPU time as well, which a busy
+machine does not stretch.
 """
 
 import asyncio
 import gc
 import json
 import random
+import re
 import sys
 import tempfile
 import time
@@ -21,12 +23,16 @@ from pathlib import Path
 import claims
 import peers
 
-import earnest
 from earnest import Agent, Limits, tool
 from earnest.testing import ScriptedModel, call
 
 MEGABYTE = 1_000_000
 ANSWER = "Order A-7 came to $19.59."
+DRAFTS = {
+    "a true figure": ANSWER,
+    "a false figure": "Order A-7 came to $21,873.41.",
+    "a false sum": "The total in usd is $21,873.41.",
+}
 SENTENCE = "the shop kept its old stock of tea and jam in a dry room behind the counter until spring came"
 seeded = random.Random(0)
 
@@ -40,13 +46,19 @@ def orders(count):
     return [order(n) for n in range(count)]
 
 
-def as_json(size):
-    return json.dumps(orders(size // 75))
-
-
-def as_csv(size):
-    rows = orders(size // 33)
+def as_csv(rows):
     return "\n".join(",".join(map(str, row)) for row in (rows[0], *(row.values() for row in rows)))
+
+
+def as_log(rows):
+    lines = (
+        f"{it['placed']} order {it['id']} left {it['city']} and came to ${it['usd']:.2f}." for it in rows
+    )
+    return "\n".join(lines)
+
+
+def in_pages(rows):
+    return [rows[start : start + 150] for start in range(0, len(rows), 150)]
 
 
 def as_prose(size):
@@ -59,36 +71,59 @@ def as_prose(size):
     return "\n\n".join([ANSWER, *(paragraph() for _ in range(size // 300))])
 
 
-def case_of(result):
-    made = {"tool": "orders", "arguments": {}, "result": result, "failed": False}
-    return {
-        "instructions": "",
-        "user": ["What did A-7 cost?"],
-        "tools": [],
-        "calls": [made],
-        "answer": ANSWER,
-    }
+def case_of(results, answer):
+    calls = [{"tool": "orders", "arguments": {}, "result": result, "failed": False} for result in results]
+    return {"instructions": "", "user": ["What did A-7 cost?"], "tools": [], "calls": calls, "answer": answer}
+
+
+def total_of(rows):
+    return f"The total in usd is ${sum(order['usd'] for order in rows):,.2f}."
+
+
+def megabytes():
+    """About 1 MB of results in each layout, with a true sum over them."""
+    prose = as_prose(MEGABYTE)
+    tins = sum(map(int, re.findall(r"(\d+) tins", prose)))
+    yield "prose", [prose], f"It sold {tins:,} tins in total."
+    records, rows, lines = orders(MEGABYTE // 75), orders(MEGABYTE // 33), orders(MEGABYTE // 57)
+    yield "JSON records", [json.dumps(records)], total_of(records)
+    yield "CSV rows", [as_csv(rows)], total_of(rows)
+    yield "log lines", [as_log(lines)], total_of(lines)
+    pages, both = in_pages(records), records[8]["usd"] + records[9000]["usd"]
+    pair = f"A-8 and A-9000 come to ${both:,.2f} together."  # A column ends with its result.
+    yield "JSON records, 150 to a result", list(map(json.dumps, pages)), pair
+
+
+def report_rate(name, cases):
+    size = sum(len(str(made["result"])) for case in cases for made in case["calls"])
+    rate = size / MEGABYTE / sum(map(claims.seconds_to_verify, cases))
+    print(f"{'met' if rate >= 5 else 'MISSED'}: {name} at {rate:.2f} MB a CPU second; the target is 5")
 
 
 def reading(folder):
-    assert earnest.verify(claims.transcript(case_of(as_json(1000)))).ok  # This pays for the imports.
-    kinds = {"prose": as_prose, "JSON records": as_json, "CSV rows": as_csv}
-    groups = {f"1 MB of {name}": [case_of(write(MEGABYTE))] for name, write in kinds.items()}
+    assert claims.by_verify(case_of([orders(13)], ANSWER), "").ok  # This pays for the imports.
+    for draft in (*DRAFTS, "a true sum"):
+        for layout, results, total in megabytes():
+            case = case_of(results, DRAFTS.get(draft, total))
+            report_rate(f"{draft} in 1 MB of {layout}", [case])
+            assert claims.by_verify(case, "").ok == ("true" in draft)
     if folder:
-        cases = claims.recorded_cases(folder, claims.SETS, "held-out")
-        groups["recorded answers' results"] = [case for case in cases if not case["twin"]]
-    for name, cases in groups.items():
-        size = sum(len(str(made["result"])) for case in cases for made in case["calls"])
-        rate = size / MEGABYTE / sum(map(claims.seconds_to_verify, cases))
-        print(f"{'met' if rate >= 5 else 'MISSED'}: {name} at {rate:.2f} MB a CPU second; the target is 5")
+        cases = [it for it in claims.recorded_cases(folder, claims.SETS, "held-out") if not it["twin"]]
+        report_rate("recorded answers, each with its own few results", cases)
+        results = {str(made["result"]): made["result"] for case in cases for made in case["calls"]}
+        report_rate(
+            "a false figure in all their results", [case_of(results.values(), DRAFTS["a false figure"])]
+        )
 
 
-def run_with(store, *, results=(ANSWER,), task="What did A-7 cost?", inputs=None, answer=ANSWER, hooks=()):
+def run_with(store, *, results=(ANSWER,), task="What did A-7 cost?", answer=ANSWER, hooks=(), **given):
     orders = tool(lambda page: results[int(page)], name="orders", effect="read")
     calls = [call("orders", page=page) for page in range(len(results))]
     limits = Limits(steps=1000, tokens=10**9)
-    agent = Agent(ScriptedModel(*calls, answer), [orders], store=store, limits=limits, hooks=hooks)
-    return agent.arun(task, inputs=inputs)
+    model = ScriptedModel(*calls, answer)
+    model.max_output = 100_000
+    agent = Agent(model, [orders], store=store, limits=limits, hooks=hooks)
+    return agent.arun(task, **given)
 
 
 class Clocks:
@@ -119,8 +154,22 @@ def many_claims():
 
 
 def many_results():
-    every = orders(15_000)
-    return {"results": [every[start : start + 150] for start in range(0, len(every), 150)]}
+    return {"results": in_pages(orders(15_000))}
+
+
+def long_history():
+    turns = [(f"And in week {week}?", as_prose(4000)) for week in range(200)]
+    roles = ("user", "assistant")
+    return {
+        "history": [
+            {"role": role, "content": text} for turn in turns for role, text in zip(roles, turn, strict=True)
+        ]
+    }
+
+
+def long_answer():
+    parts = [as_prose(10_000) for _ in range(20)]
+    return {"results": parts, "answer": "\n\n".join(parts)}
 
 
 LARGE = {
@@ -131,6 +180,8 @@ LARGE = {
     "a result of 200,000 records": lambda: {"results": [orders(200_000)]},
     "100 results of 11 KB to check": many_results,
     "an answer about 200 records": many_claims,
+    "an answer of 190 KB with 680 figures": long_answer,
+    "a history of 200 turns and 0.7 MB": long_history,
 }
 
 

@@ -57,7 +57,7 @@ def only_span(text: str, value: str) -> Span | None:
 @lru_cache(maxsize=32)
 def _indexed(text: str) -> tuple[Index, dict[Field, Span]]:
     """A report may cite one result thousands of times."""
-    spans = spans_of(Reading(Source("", text), text).fields, text)
+    spans = spans_of(Reading(Source("", text), text).whole(), text)
     index = Index()
     index.add(spans)
     return index, spans

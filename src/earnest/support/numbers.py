@@ -62,6 +62,7 @@ _IN_WORDS = re.compile(
 )
 _NUMBER_WORDS = frozenset(word.encode() for word in _WORD_VALUES | SCALES)
 _LOWER_CASE_OR_SPACE = re.sub(rb"[^a-z]", b" ", bytes(range(256)).lower())
+_TO_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
 _HEDGE = re.compile(
     r"(?:about|around|roughly|approx\w*\.?|nearly|almost|over|under|above|below|than|least|[~≈约約]) ?\**$",
     re.IGNORECASE,
@@ -132,9 +133,24 @@ def numbers_in_digits(text: str) -> Iterator[Number]:
         yield number if math.isfinite(number.value) else Number(*match.span(), ())
 
 
+def has_number_words(text: str) -> bool:
+    """Most texts have none, and this tells so many times faster than the pattern."""
+    return not _NUMBER_WORDS.isdisjoint(text.encode(errors="replace").translate(_LOWER_CASE_OR_SPACE).split())
+
+
+def digit_shape(text: str) -> str:
+    """The text with a 1 for each of its ASCII digits."""
+    return text.encode(errors="surrogatepass").translate(_TO_ONES).decode(errors="surrogatepass")
+
+
+def value_of(numeral: str) -> float:
+    """The likeliest reading of bare digits and their marks, such as `1,234.5`."""
+    return float(_readings(numeral)[0])
+
+
 def numbers_in_words(text: str) -> Iterator[Number]:
-    if _NUMBER_WORDS.isdisjoint(text.encode(errors="replace").translate(_LOWER_CASE_OR_SPACE).split()):
-        return  # Most texts have none, and this tells so many times faster than the pattern.
+    if not has_number_words(text):
+        return
     for match in _IN_WORDS.finditer(text):
         words = re.split("[ -]", match["words"].lower())
         if words[0] in SCALES:  # As in "per million".

@@ -50,7 +50,7 @@ def source_that_shows(
         wanted = frozenset([report.verb, *deeds])
     else:
         wanted = frozenset(deeds or [report.verb]).union(*map(verbs.synonyms, deeds))
-    for record in records_within(records) if records else facts.records:
+    for record in records_within(records) if records else facts.records_about(wanted):
         if wanted & _states(record, with_dates=bool(deeds)):
             return record.source
     described = _record_that_it_describes(report, facts)

@@ -1,7 +1,6 @@
 """Whether the writes behind a report were made to all that it names."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 from earnest.provenance.actions import verbs
@@ -10,10 +9,9 @@ from earnest.provenance.actions.reports import Report
 from earnest.provenance.actions.writes import Write, holds_whole
 from earnest.provenance.lookup import mentions_in
 from earnest.provenance.sources.arguments import AMOUNT
-from earnest.provenance.sources.facts import Facts
+from earnest.provenance.sources.facts import Facts, plain_label
 from earnest.provenance.sources.records import label
 from earnest.provenance.words import shape_of, words_of
-from earnest.support.lazy import lazy
 
 _TOKEN = re.compile(r"#?\w(?:[\w@./-]*\w)?")
 _ASIDE = re.compile(
@@ -53,21 +51,19 @@ class Subjects:
     def _are_peers(self, token: str, target: str) -> bool:
         if token.islower() and token.isalpha():
             return False
-        if self._keys.get(_plain(token), set()) & self._keys.get(_plain(target), set()):
+        if self._keys_of(token) & self._keys_of(target):
             return not token.isdigit() or len(token) == len(target)
         if _is_a_path(token) and _is_a_path(target):
             return True
         has_a_shape = re.search(r"\d", target) and (not target.isdigit() or len(target) > 4)
         return bool(has_a_shape) and shape_of(token) == shape_of(target)
 
-    @lazy
-    def _keys(self) -> dict[str, set[str]]:
-        """For each short value, the keys under which the results hold it."""
-        keys = defaultdict(set)
-        for record in self._facts.records:
-            for key, value in record.own_labels.items():
-                keys[_plain(value.text)].add(key)
-        return dict(keys)
+    def _keys_of(self, value: str) -> set[str]:
+        """The keys under which the results hold a short value."""
+        labels = (
+            pair for record in self._facts.records_labelled(value) for pair in record.own_labels.items()
+        )
+        return {key for key, held in labels if plain_label(held.text) == plain_label(value)}
 
 
 def misstated(report: Report, writes: Sequence[Write]) -> str:
@@ -106,7 +102,3 @@ def _too_few(report: Report, writes: Sequence[Write]) -> list[str]:
         return []
     subjects = {tuple(write.subject.values()) for write in writes}
     return [counted[0]] if len(subjects) < _COUNTS[counted[0].split()[0].lower()] else []
-
-
-def _plain(value: str) -> str:
-    return value.lower().lstrip("#")

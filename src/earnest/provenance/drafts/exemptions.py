@@ -18,13 +18,14 @@ _NUMBERING = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _IDIOM = re.compile(
-    r"""\b24[/x×]7(?:[/x×]365)?\b(?!/) | \b50[/-]50\b | \b1[:-]1\b(?![:.-]\d) | \b1-on-1\b | \b[23]D\b
+    r"""\b(?=\D{0,12}+\d) (?:    # Each has a digit near its start. This is only for speed.
+        \b24[/x×]7(?:[/x×]365)?\b(?!/) | \b50[/-]50\b | \b1[:-]1\b(?![:.-]\d) | \b1-on-1\b | \b[23]D\b
       | \b(?:IEEE|ISO|IEC|RFC|ANSI|ASTM|DIN|PEP|ECMA|FIPS|NIST|IFRS|IAS|ASC|SOC|Form|Fortune|S&P|FTSE)
         (?:/IEC)? [ -]? \d++ (?:[.:-]\w++)*+    # a standard, by its name
       | \b(?i:utf|sha|aes|covid|base|ipv|u?int|float|oauth|http/)-?\d{1,3}(?:\.\d)?\b
       | \b\d{1,2}(?=\ (?:decimal|significant)\b)
       | (?<!in\ the\ )\b(?i:top|bottom)\ \d{1,2}(?=\ [a-z]+s\b)    # how many the answer chose to list
-      | \b401\(k\) | \b10-[KQ]\b | \bx86(?:[_-]64)?\b""",
+      | \b401\(k\) | \b10-[KQ]\b | \bx86(?:[_-]64)?\b )""",
     re.VERBOSE,
 )
 _TOP_OF_A_SCALE = re.compile(r"(?<=[\d*])(?: stars?)?(?: out of | ?/ ?)(?:5|10|100)\b(?![.,/]\d| ?=)")

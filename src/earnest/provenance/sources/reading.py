@@ -1,29 +1,24 @@
-"""Reading one source into records and fields. No value is lost where its layout is not understood."""
+"""Reading one source into records and fields. No value is lost where its layout is not understood.
+
+A long list, table or text is only skimmed. It becomes a `Series`, whose items are read when they are wanted.
+"""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from earnest.core.claims import Source
 from earnest.core.display import CUT
-from earnest.provenance.mentions.mention import Mention
-from earnest.provenance.mentions.scanning import DIGIT_SPACE, normalise, scan, without_escapes
-from earnest.provenance.sources import layouts
+from earnest.provenance.mentions.scanning import normalise, scan, without_escapes
+from earnest.provenance.sources import cells, layouts, prose
 from earnest.provenance.sources.fragments import DECODER, fragments
-from earnest.provenance.sources.records import LONGEST_LABEL, Field, Form, Label, Record, label
+from earnest.provenance.sources.gathering import Gathering
+from earnest.provenance.sources.records import LONGEST_LABEL, Label, Record, label
 from earnest.provenance.sources.scales import stated_scales
-from earnest.provenance.words import CLAUSE_BREAK, SENTENCE_BREAK
+from earnest.provenance.sources.skimming import Skim
 from earnest.support.tangles import MAX_DEPTH
 
-_IN_BRACKETS = re.compile(r"[$€£ ]*+\([$€£ ]*+\d[\d,. ]*+%?\) ?%?")
-_NUMBERED_NAME = re.compile(r"[a-z_]++\d{1,2}(?:_[a-z_]++)?|[a-z_]++(?:19|20)\d\d")
-"""A field's name that looks like an id: `address1` and `p95_ms`, but not `A-101`."""
-_YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
-_LIST_ITEM = re.compile(r"^[ \t]*+(?:\d{1,3}[.)]|[-*•]) ", re.MULTILINE)
-_ENDING = re.compile(r"\b(?P<preposition>in|for|with|at|on) (?:the )?(?P<object>[\w-]++(?: [\w-]++)?)\W*$")
-_MOST_WORDS_IN_A_VALUE = 5
-_NEARBY = 80
+_LIST_ITEM = re.compile(r"\n[ \t]*+(?:\d{1,3}[.)]|[-*•]) ")
 _PART = "…"
 """What a path starts with if the start of its list was cut off."""
 
@@ -40,16 +35,19 @@ class _Row(dict[str, Any]):
     """A row that was written as a list, with its table's headings as keys."""
 
 
-class Reading:
-    """The records and fields of one text. A page of a larger result is given the `headings` of that."""
+class Reading(Gathering):
+    """The records and fields of one text. A page of a larger result is given the `headings` of that.
 
-    def __init__(self, source: Source, text: str, headings: Mapping[int, list[str]] | None = None) -> None:
+    `place` is that of the source among the others.
+    """
+
+    def __init__(
+        self, source: Source, text: str, headings: Mapping[int, list[str]] | None = None, place: int = 0
+    ) -> None:
+        super().__init__(source, place)
         self.headings = dict(headings or {})
         """If the text is cut: those of its latest table of each width, for rows that have lost theirs."""
         self._is_cut = source.tool == "read_result" or CUT in text
-        self.root = Record(source)
-        self.fields: list[Field] = []
-        self._scales: set[float] = set()
 
         arguments = parse_json(source.arguments or source.fed)
         self.arguments: dict[str, Any] = arguments if isinstance(arguments, dict) else {}
@@ -60,20 +58,12 @@ class Reading:
 
         data = parse_json(text)
         if data is not text or '"' not in text:
-            self._value(data, self.root.child(""), name="", path="", depth=0)
+            self._value(data, self._child(self.root, ""), name="", path="", depth=0)
         elif self._is_cut:
-            self._cut_json(text, self.root.child(""))
+            self._cut_json(text, self._child(self.root, ""))
         else:  # It may be JSON that a tool cut short.
-            self._value(without_escapes(text), self.root.child(""), name="", path="", depth=0)
-        for field in self.fields:
-            field.scales = field.scales or tuple(self._scales)
-
-    def records(self) -> Iterator[Record]:
-        pending = [self.root]
-        while pending:
-            record = pending.pop()
-            pending += reversed(record.children)
-            yield record
+            self._value(without_escapes(text), self._child(self.root, ""), name="", path="", depth=0)
+        self._settle()
 
     # JSON
 
@@ -84,9 +74,11 @@ class Reading:
                 continue
             if isinstance(fragment, dict) and _is_row(_headings_in(fragment)):
                 self.headings[len(_headings_in(fragment))] = list(map(str, _headings_in(fragment)))
-            self._value(fragment, record.child(_PART), name="", path=_PART, depth=0)
-        # How many happen to be shown is no count of anything.
-        self.fields = [field for field in self.fields if field.path != f"len({_PART})"]
+            self._value(fragment, self._child(record, _PART), name="", path=_PART, depth=0)
+
+    def _count(self, length: int, record: Record, name: str, path: str) -> None:
+        if path != _PART:  # How many happen to be shown is no count of anything.
+            self._add_count(length, record, name, path)
 
     def _value(self, value: Any, record: Record, name: str, path: str, depth: int) -> None:
         """`name` is the keys that lead from the record to the value."""
@@ -102,31 +94,58 @@ class Reading:
             self._list(value, record, name, path, depth + 1)
 
     def _object(self, data: dict[str, Any], record: Record, name: str, path: str, depth: int) -> None:
-        if data and all(isinstance(value, dict | list) for value in data.values()):
+        if layouts.has_only_containers(data):
             self._count(len(data), record, name, path)
-        holds_records = _are_alike(list(data.values()))
+            if layouts.are_alike(list(data.values())):
+                self._keyed_records(list(data.items()), record, name, path, depth)
+                return
         for key, value in _with_headings_on_rows(data).items():
             inner_path = f"{path}.{key}" if path else key
             key_label = label(key[:LONGEST_LABEL])
             if key_label.mentions:
                 for field in self._add_all(key_label, record, label(name), inner_path, form="key"):
                     field.is_reread = isinstance(data, _Row)
-            if holds_records or (key_label.ids and not _NUMBERED_NAME.fullmatch(key)):
-                child = record.child(inner_path)
+            if key_label.names_a_record:
+                child = self._child(record, inner_path)
                 child.own_labels["key"] = key_label
                 self._value(value, child, "" if isinstance(value, dict) else name, inner_path, depth)
             else:
-                self._value(value, record, f"{name} {key}".strip()[-LONGEST_LABEL:], inner_path, depth)
+                self._value(value, record, layouts.name_under(name, key), inner_path, depth)
+
+    def _keyed_records(
+        self, members: list[tuple[str, Any]], record: Record, name: str, path: str, depth: int
+    ) -> None:
+        def read(place: int) -> None:
+            key, value = members[place]
+            child = self._child(record, f"{path}.{key}" if path else key)
+            child.own_labels["key"] = key_label = label(key[:LONGEST_LABEL])
+            self._add_all(key_label, record, label(name), child.path, form="key")
+            self._value(value, child, "", child.path, depth)
+
+        def skim(skimmed: Skim) -> None:
+            for place, (key, value) in enumerate(members):
+                skimmed.add_text(place, key[:LONGEST_LABEL], "key", "label")
+                skimmed.add_json(place, value, "")
+
+        self._each(record, members, read, skim)
 
     def _list(self, items: list[Any], record: Record, name: str, path: str, depth: int) -> None:
         self._count(len(items), record, name, path)
         if len(items) > 1 and all(map(_is_row, items)):
-            rows = [["" if cell is None else str(cell).strip() for cell in row] for row in items]
+            rows: layouts.Grid = [tuple("" if it is None else str(it).strip() for it in row) for row in items]
             self._table(rows, record, name, path)
             return
-        for place, item in enumerate(items):
-            child = record.child(f"{path}[{place}]")
+
+        def read(place: int) -> None:
+            item, child = items[place], self._child(record, f"{path}[{place}]")
             self._value(item, child, "" if isinstance(item, dict) else name, child.path, depth)
+
+        def skim(skimmed: Skim) -> None:
+            for place, item in enumerate(items):
+                skimmed.add_json(place, item, "" if isinstance(item, dict) else name)
+
+        written = [list(row.values()) for row in items] if items and isinstance(items[0], _Row) else items
+        self._each(record, written, read, skim)
 
     def _string(self, text: str, record: Record, name: str, path: str, depth: int) -> None:
         inner = parse_json(text) if text[:1] in ("{", "[") else text
@@ -145,25 +164,23 @@ class Reading:
             self._prose(text, record, name, path)
             return
         cell, heading = label(text), label(name)
-        is_key = heading.is_identifying and "." not in text
-        is_quantity = not is_key and cell.is_one_figure
-        if text.lower() in _YES_OR_NO:
-            record.flags[name] = _YES_OR_NO[text.lower()]
+        is_quantity = cells.is_quantity(cell, heading)
+        if text.lower() in cells.YES_OR_NO:
+            record.flags[name] = cells.YES_OR_NO[text.lower()]
         elif not is_quantity and text:
             record.own_labels[key or name] = cell
             self._scales.update(cell.scales)
 
-        if text.count(" ") >= _MOST_WORDS_IN_A_VALUE:
+        if cells.is_prose(text):
             self._prose(text, record, name, path)
         elif is_quantity:
             field = self._add(cell.mentions[0], text, record, heading, path, "data")
-            field.is_negative |= bool(_IN_BRACKETS.fullmatch(text))
+            field.is_negative |= cells.is_in_brackets(cell)
             field.scales = heading.scales
             field.unit_text = text[field.mention.end :]
         else:
             for mention in cell.mentions:
-                is_in_a_name = bool(mention.integer) and not text.islower()  # As in "144 Lake Road".
-                form: Form = "key" if is_key or key == "row" or is_in_a_name else "data"
+                form = cells.form_of(mention, cell, heading, heads_a_row=key == "row")
                 self._add(mention, text, record, heading, path, form)
 
     def _table(self, rows: layouts.Grid, record: Record, name: str, path: str) -> None:
@@ -179,102 +196,85 @@ class Reading:
             self._add_all(heading, record, label(name), path, form="key")
             self._scales.update(heading.scales)
         self._count(len(rows) - above, record, name, path)
+        self._rows(rows[above:], headings, record, path, first_place=above)
 
-        section = ""
-        for place, row in enumerate(rows[above:], above):
-            if not any(row[1:]):
-                section = row[0]
-            child = record.child(f"{path}[{place}]")
-            if section and any(row[1:]):
-                child.own_labels["section"] = label(section[:LONGEST_LABEL])
-            for column, (title, cell) in enumerate(zip(headings, row, strict=False)):
+    def _rows(
+        self, rows: layouts.Grid, headings: list[str], record: Record, path: str, first_place: int
+    ) -> None:
+        sections = layouts.sections(rows)
+
+        def read(place: int) -> None:
+            child = self._child(record, f"{path}[{first_place + place}]")
+            if sections[place]:
+                child.own_labels["section"] = label(sections[place])
+            for column, (title, cell) in enumerate(zip(headings, rows[place], strict=False)):
                 is_row_heading = column == 0 and not layouts.is_quantity(cell)
                 key = "row" if is_row_heading else title or f"column {column}"
                 cell_path = f"{child.path}.{title}" if title else f"{child.path}[{column}]"
                 self._cell(cell, child, title[:LONGEST_LABEL], cell_path, key)
 
+        def skim(skimmed: Skim) -> None:
+            if any(sections):
+                skimmed.add_column("section", "label", sections)
+            for column, title in enumerate(headings):
+                texts = [row[column] if column < len(row) else "" for row in rows]
+                skimmed.add_column(title[:LONGEST_LABEL], "cell" if column else "first cell", texts)
+
+        self._each(record, rows, read, skim)
+
     def _text(self, text: str, record: Record, name: str, path: str) -> None:
+        if not text:
+            return
         if "\n" in text.strip():
             lines = text.splitlines()
-            filled = sum(1 for line in lines if line.strip())
-            for count in {len(lines), filled, len(_LIST_ITEM.findall(text)) or filled}:
-                self._count(count, record, name, path)
-        title = ""
+            filled = sum(map(bool, map(str.strip, lines)))
+            for length in {len(lines), filled, len(_LIST_ITEM.findall(f"\n{text}")) or filled}:
+                self._count(length, record, name, path)
+        run: list[layouts.Pairs | layouts.Passage] = []
         for block in layouts.blocks(text, self.headings):
             if isinstance(block, layouts.Table):
+                self._blocks(run, record, name, path)
                 self._table(block.rows, record, name, path)
-            elif isinstance(block, layouts.Pairs):
-                child = record.child(path)
-                if title:
-                    child.own_labels["title"] = label(title)
-                pairs = {key: _json_or_text(value) for key, value in block.values.items()}
-                self._object(pairs, child, "", path, depth=MAX_DEPTH // 2)
+                run = []
             else:
-                self._prose(block, record, name, path)
-            is_title = isinstance(block, str) and block.count(" ") < _MOST_WORDS_IN_A_VALUE
-            title = str(block).strip("#*: ")[:LONGEST_LABEL] if is_title else ""
+                run.append(block)
+        self._blocks(run, record, name, path)
 
-    def _prose(self, text: str, record: Record, name: str, path: str) -> None:
-        """Each clause is a record, which is known by the ids in it, or else by the last in its sentence."""
+    def _blocks(
+        self, blocks: list[layouts.Pairs | layouts.Passage], record: Record, name: str, path: str
+    ) -> None:
+        def read(place: int) -> None:
+            block = blocks[place]
+            if not isinstance(block, layouts.Pairs):
+                self._prose(block[1], record, name, path, offset=block[0])
+                return
+            child = self._child(record, path)
+            if block.title:
+                child.own_labels["title"] = label(block.title)
+            self._object(_parsed(block), child, "", path, depth=MAX_DEPTH // 2)
+
+        def skim(skimmed: Skim) -> None:
+            for place, block in enumerate(blocks):
+                if isinstance(block, layouts.Pairs):
+                    skimmed.add_text(place, block.title, "title", "label")
+                    skimmed.add_json(place, _parsed(block), "")
+                else:
+                    skimmed.add_text(place, block[1], name, "prose")
+
+        self._each(
+            record, [it.values if isinstance(it, layouts.Pairs) else it[1] for it in blocks], read, skim
+        )
+
+    def _prose(self, text: str, record: Record, name: str, path: str, offset: int = 0) -> None:
+        """Each clause is a record."""
         self._scales.update(stated_scales(text))
         text = normalise(text)
-        mentions = scan(text)
-        if not mentions:
-            return
-        sentence_starts = {0, *(match.end() for match in SENTENCE_BREAK.finditer(text))}
-        starts = sorted(sentence_starts.union(match.end() for match in CLAUSE_BREAK.finditer(text)))
-        by_clause: dict[int, list[Mention]] = {}
-        for mention in mentions:
-            by_clause.setdefault(bisect_right(starts, mention.start) - 1, []).append(mention)
-
-        subject, sentence = "", 0
-        for place, (start, end) in enumerate(zip(starts, [*starts[1:], len(text)], strict=True)):
-            if start in sentence_starts:
-                subject, sentence = "", start
-            if place not in by_clause:
-                continue
-            ids = [text[m.start : m.end] for m in by_clause[place] if m.kind == "id" and not m.minor]
-            subject = " ".join(ids)[:LONGEST_LABEL] or subject
-            clause = record.child(path)
-            if subject:
-                clause.own_labels["subject"] = label(subject)
-            # Parallel clauses are told apart by their endings: "60% in Norway, 43% in Sweden".
-            ending = _ENDING.search(text, max(start, end - _NEARBY), end)
-            if ending and ending.start() >= by_clause[place][0].end:
-                clause.own_labels[f"{ending['preposition']}@{sentence}"] = label(ending["object"])
-            for mention in by_clause[place]:
-                around = text[max(start, mention.start - _NEARBY) : min(end, mention.end + _NEARBY)]
-                self._add(mention, text, clause, Label(f"{name} {around}".strip()), path, "prose")
-
-    # Fields
-
-    def _add(self, mention: Mention, text: str, record: Record, name: Label, path: str, form: Form) -> Field:
-        written = text[mention.start : mention.end]
-        field = Field(mention, written, record, name, path, form, mention.is_negative)
-        self.fields.append(field)
-        if DIGIT_SPACE in written or (" " in written and mention.amounts and written[-1].isdigit()):
-            # Spaces may group one number's digits, or part several numbers.
-            parted = re.sub(r"\s", ";", written)
-            self.fields += [
-                Field(m, parted[m.start : m.end], record, name, path, "key", is_reread=True)
-                for m in scan(parted)
-            ]
-        return field
-
-    def _add_all(self, text: Label, record: Record, name: Label, path: str, form: Form) -> list[Field]:
-        return [self._add(mention, text.text, record, name, path, form) for mention in text.mentions]
-
-    def _count(self, count: int, record: Record, name: str, path: str) -> None:
-        mention = Mention("figure", 0, 0, provides=(f"count:{count}",), integer=str(count))
-        self.fields.append(Field(mention, str(count), record, label(name), f"len({path})", "count"))
-
-
-def _are_alike(values: list[Any]) -> bool:
-    """They are several objects with the same keys."""
-    first = values[0] if len(values) > 1 else None
-    return isinstance(first, dict) and all(
-        isinstance(it, dict) and it.keys() == first.keys() for it in values
-    )
+        for start, end, mentions, labels in prose.clauses(text, scan(text), offset):
+            clause = self._child(record, path)
+            clause.own_labels = labels
+            for mention in mentions:
+                first, last = max(start, mention.start - prose.NEARBY), min(end, mention.end + prose.NEARBY)
+                self._add(mention, text, clause, Label(f"{name} {text[first:last]}".strip()), path, "prose")
 
 
 def _is_row(item: Any) -> bool:
@@ -295,5 +295,5 @@ def _with_headings_on_rows(data: dict[str, Any]) -> dict[str, Any]:
     return data
 
 
-def _json_or_text(value: str) -> Any:
-    return parse_json(value) if value[:1] in ("{", "[") else value
+def _parsed(pairs: layouts.Pairs) -> dict[str, Any]:
+    return {key: parse_json(it) if it[:1] in ("{", "[") else it for key, it in pairs.values.items()}

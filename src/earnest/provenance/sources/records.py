@@ -1,9 +1,10 @@
 """Records and their fields: the one shape into which JSON, tables and text are all read."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, Protocol
 
 from earnest.core.claims import Source
 from earnest.provenance.mentions.mention import Mention
@@ -13,11 +14,17 @@ from earnest.provenance.words import Terms, is_period, terms_of, words_of
 from earnest.support.lazy import lazy
 
 Form = Literal["data", "key", "prose", "count"]
+Order = tuple[int, ...]
+"""Where a record or a field stands in the sources, whenever it was read. Its source's place is first."""
+Sort = tuple[str, str, bool]
+"""What the fields of a column share: their name, their kind, and whether they are times of day."""
 
 LONGEST_LABEL = 200
 _IDENTIFYING_KEY = re.compile(
     r"(?i:(?:^|[_ .])(?:ids?|no|number|code|sku|zip|year|key|ref|reference|last.four)|^page)$|[a-z]Id$"
 )
+_NUMBERED_NAME = re.compile(r"[a-z_]++\d{1,2}(?:_[a-z_]++)?|[a-z_]++(?:19|20)\d\d")
+"""A field's name that looks like an id: `address1` and `p95_ms`, but not `A-101`."""
 _PAGE_NUMBER = re.compile(r"^page$|\[Page \d+\]$")
 _PROPER_NAME = re.compile(r"[A-ZÀ-Þ][^\W\dA-Z_][\w'’-]*(?: [A-ZÀ-Þ][\w'’.-]*){0,3}")
 
@@ -72,6 +79,11 @@ class Label:
         return _IDENTIFYING_KEY.search(self.text) is not None
 
     @lazy
+    def names_a_record(self) -> bool:
+        """As a key, it is the id of what stands under it."""
+        return bool(self.ids) and not _NUMBERED_NAME.fullmatch(self.text)
+
+    @lazy
     def is_one_figure(self) -> bool:
         """It is a figure and at most its unit, as "12 GB" is and "Suite 217" is not."""
         if len(self.mentions) != 1:
@@ -92,6 +104,21 @@ def label(text: str) -> Label:
     return Label(text)
 
 
+def sort_of(mention: Mention, form: Form, name: Label) -> Sort:
+    """Prose has no names, so its figures go by their units."""
+    return mention.unit if form == "prose" else name.text, mention.kind, mention.minute is not None
+
+
+class Items(Protocol):
+    """What a record needs of a `Series`."""
+
+    order: Order
+
+    def unread(self) -> Iterator[int]: ...
+
+    def read(self, item: int) -> object: ...
+
+
 @dataclass(eq=False)
 class Record:
     """An object, a table's row, a block of `key: value` lines or a clause of prose."""
@@ -99,16 +126,23 @@ class Record:
     source: Source
     parent: "Record | None" = None
     path: str = ""
+    order: Order = ()
     own_labels: dict[str, Label] = field(default_factory=dict)
     """What tells it from others, by key: its id, its name, its other short texts."""
     flags: dict[str, bool] = field(default_factory=dict)
     fields: list["Field"] = field(default_factory=list)
     children: list["Record"] = field(default_factory=list)
+    """Those that have been read, in order."""
+    series: list[Items] = field(default_factory=list)
+    """The long lists, tables and texts that its other children are in."""
 
-    def child(self, path: str) -> "Record":
-        record = Record(self.source, self, path)
-        self.children.append(record)
-        return record
+    def first_children(self, count: int) -> list["Record"]:
+        for series in self.series:
+            for item in series.unread():
+                if len(self.children) >= count and self.children[count - 1].order < (*series.order, item):
+                    break
+                series.read(item)
+        return self.children[:count]
 
     @property
     def root(self) -> "Record":
@@ -155,6 +189,7 @@ class Field:
     """What follows the figure in its cell, such as "GB"."""
     is_reread: bool = False
     """Its text is that of an earlier field, as a column's heading is on each row."""
+    order: Order = ()
 
     @property
     def source(self) -> Source:

@@ -10,29 +10,26 @@ _SCALES = {
     0.01: r"(?<![a-z])(?:cents|pence|minor.units?)\b",
 }
 _PATTERNS = {scale: re.compile(pattern) for scale, pattern in _SCALES.items()}
-_CLUES = ("thousand", "illion", "000", "cents", "pence", "minor")
-_CLUES_BEFORE_A_LETTER = ("$", "£", "€", "_", "(", "usd", "eur", "gbp", "rmb")
-_LAST_LETTER = re.compile(r"[kmnb]\b")
-_FIGURE_BEFORE = re.compile(r"\d[ -]?$")
+_CLUES = {word: re.compile(word) for word in ("thousand", "illion", "cents", "pence", "minor")}
+_CLUES["000"] = re.compile(r"000(?<![\d,.]000)")
+_CLUES |= {letter: re.compile(rf"{letter}(?<![ace-oqs-z]{letter})[mn]?\b") for letter in "kmb"}
+"""Every statement has one, near its start. These are found many times faster than the patterns."""
+_LONGEST_LEAD = 4
+_FIGURE_BEFORE = re.compile(r"\d[ -]?\Z")
 
 
 def stated_scales(text: str) -> tuple[float, ...]:
     """The scales that a heading, a key or a caption states. That of "5 million" is the figure's own."""
     text = text.lower()
-    if not _may_state_one(text):
+    found = [match.start() for word, clue in _CLUES.items() if word in text for match in clue.finditer(text)]
+    if not found:
         return ()
+    starts = {start for place in found for start in range(max(0, place - _LONGEST_LEAD), place + 1)}
     return tuple(
         scale
         for scale, pattern in _PATTERNS.items()
-        if any(_stands_alone(match) for match in pattern.finditer(text))
+        if any(_stands_alone(match) for start in starts if (match := pattern.match(text, start)))
     )
-
-
-def _may_state_one(text: str) -> bool:
-    """It only saves time."""
-    if any(map(text.__contains__, _CLUES)):
-        return True
-    return any(map(text.__contains__, _CLUES_BEFORE_A_LETTER)) and _LAST_LETTER.search(text) is not None
 
 
 def _stands_alone(match: re.Match[str]) -> bool:

@@ -1,16 +1,20 @@
 """Where in a source's text each of its fields stands.
 
 Reading takes a text apart and keeps no offsets. But it loses no value and keeps their order, so each field is
-the next place, after the field before it, where the text has its spelling.
+the next place, after the field before it, where the text has its spelling. Items that were left unread are
+passed over by counting their digits.
 """
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 
+from earnest.provenance.sources.catalogue import BY_ORDER
+from earnest.provenance.sources.reading import Reading
 from earnest.provenance.sources.records import Field
-from earnest.support.numbers import plain_characters
+from earnest.provenance.sources.series import Passed
+from earnest.support.numbers import digit_shape, plain_characters
 
 Span = tuple[int, int]
 
@@ -18,15 +22,24 @@ _ESCAPE = re.compile(r"\\(?:u(?P<code>[0-9a-fA-F]{4})|(?P<sign>[\\/])|[nrtbf])")
 _DIGIT = re.compile(r"\d")
 
 
-def spans_of(fields: Iterable[Field], text: str) -> dict[Field, Span]:
-    """`fields` must be all that were read from the text, in order."""
+def spans_of(reading: Reading, text: str) -> dict[Field, Span]:
+    """Those of the fields that have been read from the text so far."""
     decoded, dropped = _decoded(text)
     plain = plain_characters(decoded)
-    written = [field for field in fields if field.form != "count" and not field.is_reread]
-    spellings = [plain_characters(field.text) for field in written]
+    passed = [each for series in reading.series for each in series.passed()]
+    shape = digit_shape(plain) if passed else ""
+    written: list[Field | Passed] = [it for it in reading.fields if it.form != "count" and not it.is_reread]
+    written = sorted([*written, *passed], key=BY_ORDER)
+    while written and isinstance(written[-1], Passed):
+        written.pop()
+    spellings = [plain_characters(it.text) if isinstance(it, Field) else "" for it in written]
 
     spans, done = {}, 0
     for field, spelling, following in zip_longest(written, spellings, spellings[1:]):
+        if isinstance(field, Passed):
+            digits = digit_shape(plain_characters(_decoded(field.text)[0])).count("1")
+            done = _after_digits(shape, done, digits)
+            continue
         start = _find(plain, spelling, done)
         if start < 0:
             continue
@@ -36,6 +49,14 @@ def spans_of(fields: Iterable[Field], text: str) -> dict[Field, Span]:
         done = start + len(spelling)
         spans[field] = (_before_decoding(start, dropped), _before_decoding(done, dropped))
     return spans
+
+
+def _after_digits(shape: str, position: int, digits: int) -> int:
+    while digits and (position := shape.find("1", position)) >= 0:
+        end = position + digits  # They cannot end sooner.
+        digits -= shape.count("1", position, end)
+        position = end
+    return position if position >= 0 else len(shape)
 
 
 def _find(text: str, spelling: str, position: int) -> int:

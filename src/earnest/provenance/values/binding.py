@@ -92,7 +92,7 @@ class Binding:
         if holder.form == "prose" and holder.source.id not in GIVEN and holder.record.parent:
             yield from filter(self._is_comparable, fields_within([holder.record.parent]))
         if holder.source.id == "task" or holder.form != "data":
-            lone = (column[0] for column in self._facts.columns_with(self._nearest) if len(column) == 1)
+            lone = (it.head for it in self._facts.columns.named(self._nearest) if not it.is_longer_than(1))
             yield from filter(self._is_comparable, lone)
 
     @lazy
@@ -188,7 +188,7 @@ class Binding:
         labels = other.record.labels
         if holder.form == "data" and holder.source.id != "task":
             return not self.fit(holder) and any(label.ids & self.terms for label in labels.values())
-        if holder.source.id == "task" and len(self._facts.column_of(other)) == 1:
+        if holder.source.id == "task" and not self._facts.columns.of(other).is_longer_than(1):
             return True
         return any(is_named(label, self.terms, key) for key, label in labels.items())
 
@@ -223,7 +223,7 @@ def _choice(rival: dict[str, Label], holder: dict[str, Label], terms: Terms) -> 
 
 def _is_preferred(label: Label, other: Label, terms: Terms, key: str) -> bool:
     """It has the other's hits and more; or those and nothing else, as "Sales" has over "Cost of sales"."""
-    if label is other:
+    if label is other or label.terms.isdisjoint(terms):
         return False
     hits, other_hits = label.terms & terms, other.terms & terms
     if key == "period":

@@ -36,9 +36,9 @@ def _by_threshold(place: Place, facts: Facts) -> Iterator[tuple[int, str]]:
         is_above, is_below = _ABOVE.search(before), _BELOW.search(before)
         if not bound.amounts or not (is_above or is_below):
             continue
-        columns = facts.columns_with(sentence.words) or list(facts.columns.values())[:_MOST_COLUMNS]
+        columns = facts.columns.named(sentence.words) or facts.columns.first(_MOST_COLUMNS)
         for column in columns:
-            values = [field.value for field in column[:_LONGEST_COUNTED] if field.is_quantity]
+            values = [field.value for field in column.first(_LONGEST_COUNTED) if field.is_quantity]
             above = sum(value > bound.value for value in values)
             below = sum(value < bound.value for value in values)
             count, others = (above, below) if is_above else (below, above)
@@ -46,4 +46,4 @@ def _by_threshold(place: Place, facts: Facts) -> Iterator[tuple[int, str]]:
                 count = len(values) - others
             if 0 < count < len(values):
                 side = "above" if is_above else "below"
-                yield count, f"the records with {column[0].name.text} {side} {bound.value:g}"
+                yield count, f"the records with {column.head.name.text} {side} {bound.value:g}"

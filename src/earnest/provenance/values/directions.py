@@ -215,7 +215,9 @@ def _wrong_trend(place: Place, holder: Field, facts: Facts) -> str:
         for it in holder.record.quantities[:50]
         if it.name.words - it.name.period <= holder.name.words | _EARLIER
     ]
-    series = [it for it in (*row, *facts.column_of(holder)[:50]) if () < _time_of(it) < _time_of(holder)]
+    series = [
+        it for it in (*row, *facts.columns.of(holder).first(50)) if () < _time_of(it) < _time_of(holder)
+    ]
     if series and all(said * move_between(earlier, holder) < 0 for earlier in series):
         return f"it was {max(series, key=_time_of).text} before, so it moved to {place.text} the other way"
     return ""

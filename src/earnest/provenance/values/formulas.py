@@ -23,6 +23,8 @@ class Operand(NamedTuple):
     scales: tuple[float, ...] = ()
     parts: tuple[Field, ...] = ()
     """The fields that it was worked out from."""
+    figures: int = 1
+    """How many figures it is the sum of, if it stands for the rest of a long column."""
 
     @property
     def fields(self) -> tuple[Field, ...]:
@@ -107,14 +109,19 @@ def added(count: int) -> str:
     return " + ".join(["{}"] * count)
 
 
+def _count(operands: Operands) -> int:
+    return sum(operand.figures for operand in operands)
+
+
 def _total(operands: Operands, unit: Unit) -> Iterator[Result]:
     if _agree(operands, unit):
-        yield Result(sum(operand.value for operand in operands), added(len(operands)), operands)
+        yield Result(sum(operand.value for operand in operands), added(_count(operands)), operands)
 
 
 def _mean(operands: Operands, unit: Unit) -> Iterator[Result]:
     for total in _total(operands, unit):
-        yield Result(total.value / len(operands), f"({total.form}) / {len(operands)}", operands)
+        count = _count(operands)
+        yield Result(total.value / count, f"({total.form}) / {count}", operands)
 
 
 def _median(operands: Operands, unit: Unit) -> Iterator[Result]:
@@ -183,6 +190,7 @@ TOTAL = Formula(
     vocabulary("total sum together combined altogether overall across all both plus come came make"), _total
 )
 MEAN = Formula(vocabulary("average mean avg"), _mean, needs_a_cue=True)
+MEDIAN = Formula(vocabulary("median"), _median, needs_a_cue=True)
 DIFFERENCE = Formula(
     vocabulary(
         f"{_CHANGE_WORDS} gap save refund remain left leave extra additional net cheaper longer shorter "
@@ -200,7 +208,7 @@ RATIO = Formula(
 )
 FORMULAS = (
     MEAN,
-    Formula(vocabulary("median"), _median, needs_a_cue=True),
+    MEDIAN,
     GROWTH,
     DIFFERENCE,
     TOTAL,

@@ -19,6 +19,8 @@ _MOST_RECORDS_WITHIN = 40
 
 def is_named(label: Label, terms: Terms, key: str = "") -> bool:
     """One id names a label, and so do most of its words, or half of a person's name."""
+    if label.terms.isdisjoint(terms):
+        return False
     if label.ids & terms:
         return True
     if label.terms == label.period and len(label.terms) == 2:  # "March" names the row for 2026-03.
@@ -59,7 +61,7 @@ def fields_within(records: Iterable[Record]) -> Iterator[Field]:
 
 def _with_descendants(record: Record) -> Iterator[Record]:
     yield record
-    for child in record.children:
+    for child in record.first_children(_MOST_RECORDS_WITHIN):
         yield from _with_descendants(child)
 
 

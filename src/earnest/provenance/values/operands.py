@@ -8,9 +8,10 @@ from itertools import combinations, groupby
 from typing import NamedTuple
 
 from earnest.provenance.drafts.draft import Place
+from earnest.provenance.sources.columns import Column
 from earnest.provenance.sources.facts import Facts
 from earnest.provenance.sources.records import Field, Label, Record
-from earnest.provenance.values.formulas import COUNTS, Formula, Operand, Result, added
+from earnest.provenance.values.formulas import COUNTS, MEAN, MEDIAN, Formula, Operand, Result, added
 from earnest.provenance.values.naming import fields_within, is_named
 from earnest.provenance.words import Terms, words_of
 from earnest.support.numbers import Unit
@@ -21,7 +22,8 @@ _PER_AFTER = re.compile(r"(?: (?:an?|per|(?:for|on) each) | ?/ ?)(?P<noun>[a-z]+
 _FEW_COLUMNS = 12
 """When the results have no more columns than this, all of them are meant, named or not."""
 _MOST_RECORDS, _MOST_LINES, _MOST_PAIRED, _LONGEST_RANKED = 16, 24, 6, 40
-_LONGEST_GROUPED, _MOST_CHANGED = 500, 2
+_MOST_CHANGED = 2
+LONGEST_GROUPED = 500
 _AHEAD = 0.02
 
 
@@ -36,13 +38,20 @@ class Group(NamedTuple):
     """It is a part and the whole that has it."""
     memo: dict[tuple[Formula, Unit], list[Result]] | None = None
     """A long column keeps its results, so that it is not gone through again for each figure in a draft."""
+    column: Column | None = None
+    """That column. Its last operand may stand for many figures."""
 
     def results(self, formula: Formula, unit: Unit) -> Iterator[Result]:
         if self.memo is None:
             return formula.apply(self.operands, unit)
         if (formula, unit) not in self.memo:
-            self.memo[formula, unit] = [result.abridged() for result in formula.apply(self.operands, unit)]
+            self.memo[formula, unit] = [result.abridged() for result in self._over_column(formula, unit)]
         return iter(self.memo[formula, unit])
+
+    def _over_column(self, formula: Formula, unit: Unit) -> Iterator[Result]:
+        if formula is MEDIAN and self.column and any(formula.apply(self.operands, unit)):
+            return MEAN.apply([operand_of(field) for field in self.column.middle()], unit)
+        return formula.apply(self.operands, unit)
 
 
 def operand_of(field: Field) -> Operand:
@@ -58,34 +67,34 @@ class Selection:
 
     def __init__(self, facts: Facts) -> None:
         self._facts = facts
-        self._whole_columns: dict[int, Group] = {}
+        self._whole_columns: dict[Column, Group] = {}
 
     def groups(self, near: Terms, far: Terms) -> list[Group]:
         """The best first. `near` has the sentence's terms, and `far` those around it and the question's."""
         scores = {field: _score(field, near, far) for field in self.fields(near, far) if field.is_quantity}
         ranked = sorted(scores, key=lambda field: -scores[field])
         rows: dict[object, list[Field]] = defaultdict(list)
-        columns: dict[int, list[Field]] = {}
+        columns: dict[Column, list[Field]] = defaultdict(list)
         for field in ranked:
             rows[field.record.parent if field.form == "prose" else field.record].append(field)
-            column = self._facts.column_of(field)
-            columns.setdefault(id(column), column)
+            columns[self._facts.columns.of(field)].append(field)
 
         groups: list[Group] = []
         for row in _not_passed_over(list(rows.values())[:_MOST_LINES], near, far):
             groups += _within(row, scores, is_a_series=all(field.name.period for field in row))
             groups += _runs(row, scores)
-        for column in list(columns.values())[:_MOST_LINES]:
-            members = [field for field in column[:_LONGEST_RANKED] if field.is_quantity]
-            if len(column) > _LONGEST_RANKED:
-                members = [field for field in ranked if self._facts.column_of(field) is column]
+        for column in list(columns)[:_MOST_LINES]:
+            members = [field for field in column.first(_LONGEST_RANKED) if field.is_quantity]
+            if column.is_longer_than(_LONGEST_RANKED):
+                members = columns[column]
                 groups.append(self._whole(column)._replace(score=scores[members[0]]))
             scores |= {field: _score(field, near, far) for field in members if field not in scores}
             groups += _within(members[:_LONGEST_RANKED], scores, is_a_series=True)
             groups += self._line_totals(members, scores)
-            groups += _by_category(column[:_LONGEST_GROUPED], scores, near, far)
+            if self._may_be_grouped(column, near, far):
+                groups += _by_category(column.first(LONGEST_GROUPED), scores, near, far)
         for first, second in combinations(ranked[:_MOST_PAIRED], 2):
-            is_in_column = self._facts.column_of(first) is self._facts.column_of(second)
+            is_in_column = self._facts.columns.of(first) is self._facts.columns.of(second)
             if first.record is not second.record and not is_in_column and not _are_askew(first, second):
                 groups.append(_group((first, second), scores, penalty=0.5))
         for field in ranked[:_MOST_CHANGED]:  # A balance, less the payment that was just made.
@@ -96,24 +105,33 @@ class Selection:
     def fields(self, near: Terms, far: Terms) -> list[Field]:
         facts = self._facts
         records = facts.records_with(near)[:_MOST_RECORDS] + facts.records_with(far)[:_MOST_RECORDS]
-        columns = facts.columns_with(near)[:_MOST_LINES] + facts.columns_with(far)[:_MOST_LINES]
-        if len(facts.columns) <= _FEW_COLUMNS:
-            columns += facts.columns.values()
-        in_columns = (field for column in columns for field in column[:_LONGEST_RANKED])
+        columns = facts.columns.named(near)[:_MOST_LINES] + facts.columns.named(far)[:_MOST_LINES]
+        first_few = facts.columns.first(_FEW_COLUMNS + 1)
+        if len(first_few) <= _FEW_COLUMNS:
+            columns += first_few
+        in_columns = (field for column in columns for field in column.first(_LONGEST_RANKED))
         return list(dict.fromkeys([*fields_within(records), *in_columns, *facts.admitted.asked]))
 
-    def columns_of(self, groups: list[Group]) -> Iterator[list[Field]]:
+    def columns_of(self, groups: list[Group]) -> Iterator[Column]:
         """The first few columns that these groups draw on, except any that is too long to go through."""
         fields = (operand.field for group in groups for operand in group.operands[:2] if operand.field)
-        heads = dict.fromkeys(self._facts.column_of(field)[0] for field in fields)
-        columns = map(self._facts.column_of, list(heads)[:_MOST_PAIRED])
-        return (column for column in columns if len(column) <= _LONGEST_GROUPED)
+        heads = dict.fromkeys(self._facts.columns.of(field).head for field in fields)
+        columns = map(self._facts.columns.of, list(heads)[:_MOST_PAIRED])
+        return (it for it in columns if not it.is_longer_than(LONGEST_GROUPED))
 
-    def _whole(self, column: list[Field]) -> Group:
-        if id(column) not in self._whole_columns:
-            operands = [operand_of(field) for field in column if field.is_quantity]
-            self._whole_columns[id(column)] = Group(0, operands, memo={})
-        return self._whole_columns[id(column)]
+    def _may_be_grouped(self, column: Column, near: Terms, far: Terms) -> bool:
+        """A label that records share is named, or its key is. Otherwise their rows need not be read."""
+        keys = {key for field in column.first(_LONGEST_RANKED) for key in field.record.own_labels}
+        return any(words_of(key) & near for key in keys) or self._facts.is_shared(near | far)
+
+    def _whole(self, column: Column) -> Group:
+        if column not in self._whole_columns:
+            fields, unread = column.quantities(self._facts.admitted.guessed)
+            operands = [operand_of(field) for field in fields]
+            if unread:
+                operands.append(Operand(sum(unread), "…", figures=len(unread)))
+            self._whole_columns[column] = Group(0, operands, memo={}, column=column)
+        return self._whole_columns[column]
 
     @staticmethod
     def _line_totals(column: list[Field], scores: dict[Field, float]) -> Iterator[Group]:
@@ -136,8 +154,9 @@ def overall_rates(place: Place, facts: Facts) -> Iterator[Result]:
     per = _PER_AFTER.match(place.after) or _PER.search(place.clause.text)
     if not per or place.mention.unit == "percent":
         return
-    for column in facts.columns_with(words_of(per["noun"]))[:_MOST_PAIRED]:
-        if len(column) < 2 or len(column) > _LONGEST_GROUPED or not all(it.is_quantity for it in column):
+    for named in facts.columns.named(words_of(per["noun"]))[:_MOST_PAIRED]:
+        column = [] if named.is_longer_than(LONGEST_GROUPED) else named.first(LONGEST_GROUPED)
+        if len(column) < 2 or not all(it.is_quantity for it in column):
             continue
         # A sentence that names some of the rows gives their rate, and not that of all.
         are_named = {
@@ -148,8 +167,9 @@ def overall_rates(place: Place, facts: Facts) -> Iterator[Result]:
         for field in (
             column[0].record.quantities[:_MOST_PAIRED] if len(are_named) == 1 and count.value else ()
         ):
-            others = facts.column_of(field)
-            if others is not column and len(others) == len(column):
+            other = facts.columns.of(field)
+            others = other.first(len(column) + 1)
+            if other is not named and len(others) == len(column):
                 total = _summed(others)
                 yield Result(total.value / count.value, "{} / {}", (total, count))
 
@@ -239,7 +259,7 @@ def _runs(row: list[Field], scores: dict[Field, float]) -> Iterator[Group]:
     """Counts that prose lists one after another, as in "3 failed, 41 passed, 2 skipped"."""
     if row[0].form != "prose" or not row[0].record.parent:
         return
-    clauses = row[0].record.parent.children[:_LONGEST_RANKED]
+    clauses = row[0].record.parent.first_children(_LONGEST_RANKED)
     in_order = [field for clause in clauses for field in clause.quantities]
     for is_count, members in groupby(in_order, key=lambda field: bool(field.mention.integer)):
         run = [field for field in members if field in scores]

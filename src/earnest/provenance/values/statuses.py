@@ -4,23 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from earnest.provenance.drafts.draft import Place
+from earnest.provenance.sources.columns import Column
 from earnest.provenance.sources.records import Field, label
 from earnest.provenance.values.formulas import MEAN, TOTAL, Result
 from earnest.provenance.values.naming import GENERIC, is_named
-from earnest.provenance.values.operands import operand_of
+from earnest.provenance.values.operands import LONGEST_GROUPED, operand_of
 from earnest.provenance.words import NEGATION, Terms, vocabulary, words_of
 
 _STATUS = vocabulary("status state stage")
 _MOST_STATUSES = 6
 
 
-def subtotals(place: Place, columns: Iterable[list[Field]], question: Terms) -> Iterator[Result]:
+def subtotals(place: Place, columns: Iterable[Column], question: Terms) -> Iterator[Result]:
     """Each column's totals over the records with one status, and over all but those."""
     words = place.scopes[0].words or question
     if place.mention.unit == "percent" or words & MEAN.cues:
         return
-    for column in columns:
-        for part in _parts(column, words, is_negated=bool(NEGATION.search(place.scopes[0].text))):
+    is_negated = bool(NEGATION.search(place.scopes[0].text))
+    for column in (it for it in columns if _may_name_a_status(words, it.head)):
+        for part in _parts(column.first(LONGEST_GROUPED), words, is_negated=is_negated):
             if len(part) > 1 and all(field.is_quantity for field in part):
                 yield from TOTAL.apply([operand_of(field) for field in part], place.mention.unit)
 
@@ -29,7 +31,7 @@ def _parts(column: list[Field], words: Terms, *, is_negated: bool) -> Iterator[l
     by_status: dict[str, list[Field]] = defaultdict(list)
     for field in column:
         by_status[_status_of(field)].append(field)
-    if not 1 < len(by_status) <= _MOST_STATUSES or not _may_name_a_status(words, column[0]):
+    if not 1 < len(by_status) <= _MOST_STATUSES:
         return
     named = [status for status in by_status if is_named(label(status), words)]
     if not named:

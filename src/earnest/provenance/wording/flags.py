@@ -18,28 +18,34 @@ _STATED = re.compile(
 _LISTED = re.compile(
     r"\b(?P<state>[A-Za-z][A-Za-z_ ]{1,30}+)[\"*]*:[* ]*(?:(?P<denied>no|false)|yes|true)\W*$", re.I
 )
-_YES_OR_NO = re.compile(r"true|false|yes|no\b", re.IGNORECASE)
+_YES_OR_NO = [re.compile(word) for word in ("true", "false", "yes", r"no\b")]
 _SWITCHED = {"on": True, "enabled": True, "off": False, "disabled": False}
 _PRONOUN = re.compile(r"\b(?:it|they|you|this|that)\W*$", re.IGNORECASE)
 
 
 def judge_flags(draft: Draft, facts: Facts, findings: Findings) -> None:
-    if not any(_YES_OR_NO.search(source.text) for source in facts.sources if source.id != "instructions"):
+    stated = [
+        (it, match)
+        for it in draft.sentences
+        for pattern in (_STATED, _LISTED)
+        for match in pattern.finditer(it.text)
+    ]
+    texts = (source.text.lower() for source in facts.sources if source.id != "instructions")
+    if not stated or not any(word.search(text) for text in texts for word in _YES_OR_NO):
         return
-    for sentence in draft.sentences:
-        for match in (*_STATED.finditer(sentence.text), *_LISTED.finditer(sentence.text)):
-            problem = _contradiction(match, sentence, facts)
-            if problem:
-                span = sentence.start + match.start(), sentence.start + match.end()
-                findings.untraced("statement", span, problem)
+    for sentence, match in stated:
+        problem = _contradiction(match, sentence, facts)
+        if problem:
+            span = sentence.start + match.start(), sentence.start + match.end()
+            findings.untraced("statement", span, problem)
 
 
 def _contradiction(match: re.Match[str], sentence: Sentence, facts: Facts) -> str:
     subject = re.split(r"[,;]| but | while ", sentence.text[: match.start()])[-1]
     if sentence.is_hypothetical or NEGATION.search(subject):
         return ""
-    words, said = _state(match, facts.flags)
-    meant = _records_meant(facts.flags.get(words, []), subject, sentence)
+    words, said = _state(match, facts)
+    meant = _records_meant(facts.flagged(words), subject, sentence)
     if not meant or any(record.flags[name] == said for record, name in meant):
         return ""
     record, name = meant[-1]
@@ -48,14 +54,14 @@ def _contradiction(match: re.Match[str], sentence: Sentence, facts: Facts) -> st
     return f"the source has {name} as {str(not said).lower()}"
 
 
-def _state(match: re.Match[str], flags: dict[Terms, list[tuple[Record, str]]]) -> tuple[Terms, bool]:
+def _state(match: re.Match[str], facts: Facts) -> tuple[Terms, bool]:
     """The words of the field, and whether it is said to be true. "Unavailable" denies `available`."""
     said = bool(match["denied"]) == bool(match.groupdict().get("opposite"))
     words = words_of(match["state"])
-    if match["state"] in _SWITCHED and words not in flags:  # "Autopay is off" gives `autopay`.
+    if match["state"] in _SWITCHED and not facts.flagged(words):  # "Autopay is off" gives `autopay`.
         subject = re.split(r"[,;]| and | but ", match.string[: match.start()])[-1]
         return words_of(subject), said == _SWITCHED[match["state"]]
-    if words not in flags and match["state"].startswith(("un", "in")):
+    if not facts.flagged(words) and match["state"].startswith(("un", "in")):
         return words_of(match["state"][2:]), not said
     return words, said
 
@@ -72,7 +78,7 @@ def _records_meant(
             return holders
     return [
         (record, name)
-        for record, name in holders[:200]
+        for record, name in holders
         if any(
             is_named(it, sentence.terms) for it in record.own_labels.values() if it.ids or it.is_proper_name
         )

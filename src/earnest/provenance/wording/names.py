@@ -1,7 +1,6 @@
 """A name that a sentence gives as a record's field, or as a speaker, must be in a source."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from earnest.provenance.drafts.draft import Draft, Sentence
@@ -84,13 +83,16 @@ class Names:
         if word in _NOT_A_NAME or len(word) < _SHORTEST_ROOT:
             return ""
         forms = (word, f"{word}er", f"{word}or", f"{word}e")
-        return next((form for form in forms if form in self._roles), "")
+        return next((form for form in forms if form in self._roles or self._facts.names_under(form)), "")
 
     def _judge(
         self, name: str, span: tuple[int, int], role: str, sentence: Sentence, findings: Findings
     ) -> None:
         words = plain_words(re.sub(r"['’]s$", "", name))
-        holders = self._holders.get(role, [])
+        # The records with this name, and those that the sentence names, are holders only once read.
+        self._facts.records_labelled(re.sub(r"['’]s$", "", name))
+        self._facts.records_with(sentence.terms)
+        holders = self._facts.names_under(role)
         named = [(record, held) for record, held in holders if _ids(record) & sentence.terms]
         source = self._texts.with_words(words)
         is_anothers = any(plain_words(held.text) == words for _, held in holders)
@@ -103,21 +105,10 @@ class Names:
 
     @lazy
     def _roles(self) -> frozenset[str]:
-        """The words under which the results give names, as keys or in prose, and the usual ones."""
+        """The words under which the results give names in prose, and the usual ones."""
         results = (source.text for source in self._facts.sources if source.tool)
         in_prose = [role for text in results for role in _ROLE_IN_PROSE.findall(text)]
-        return _PEOPLE.union(self._holders, words_of(" ".join(in_prose)))
-
-    @lazy
-    def _holders(self) -> dict[str, list[tuple[Record, Label]]]:
-        """By each word of a key, the records that have a proper name under it."""
-        holders = defaultdict(list)
-        for record in self._facts.records:
-            for key, label in record.own_labels.items():
-                if record.parent and label.is_proper_name:
-                    for word in words_of(key):
-                        holders[word].append((record, label))
-        return dict(holders)
+        return _PEOPLE.union(words_of(" ".join(in_prose)))
 
 
 def _ids(record: Record) -> frozenset[str]:

@@ -40,12 +40,12 @@ def judge_rankings(draft: Draft, facts: Facts, findings: Findings) -> None:
 def _outranking(match: re.Match[str], sentence: Sentence, draft: Draft, facts: Facts) -> Field | None:
     """A field that beats the subject's, if the sentence names one column and one record in it."""
     measure = words_of(match["measure"])
-    columns = [it for it in facts.columns_with(measure) if is_field_named(it[0], measure)]
-    if len(columns) != 1 or not measure <= columns[0][0].name.words:
+    columns = [it for it in facts.columns.named(measure) if is_field_named(it.head, measure)]
+    if len(columns) != 1 or not measure <= columns[0].head.name.words:
         return None
     subject = draft.passage(sentence.start, sentence.start + match.start()).terms
     rest = draft.passage(sentence.start + match.end(), sentence.end)
-    column = [it for it in columns[0][:_LONGEST_RANKED] if it.is_quantity and it.form == "data"]
+    column = [it for it in columns[0].first(_LONGEST_RANKED) if it.is_quantity and it.form == "data"]
     column = [it for it in column if not it.record.terms & _TOTALS]
 
     # "in Q2" narrows the column to the rows of that period.

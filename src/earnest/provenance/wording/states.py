@@ -82,7 +82,7 @@ def _rules_out(record: Record, key: str, match: re.Match[str], sentence: Sentenc
     if match.re is _REACHED:
         has_moved_on = (said, state) in _MOVES_ON or state in sentence.text.lower()
         return (said, state) in _EXCLUDES and not has_moved_on
-    neighbours = record.parent.children[:_MOST_NEIGHBOURS] if record.parent else []
+    neighbours = record.parent.first_children(_MOST_NEIGHBOURS) if record.parent else []
     theirs = {other.own_labels[key].text.lower() for other in neighbours if key in other.own_labels}
     return (said, state) in _EXCLUDES or (
         said in theirs and said not in state and state not in sentence.text.lower()
