@@ -84,6 +84,11 @@ def pytest_collection():
         gc.enable()
 
 
+def pytest_sessionfinish():
+    """DuckDB's bindings complain at exit of any object that was never collected."""
+    gc.unfreeze()
+
+
 @pytest.fixture
 def serve():
     """Gives a model and the strict server behind it."""
