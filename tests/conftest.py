@@ -39,6 +39,13 @@ def own_store(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def own_cache(request, tmp_path_factory, monkeypatch):
+    """Only the heavy tests use the real cache folder, which holds their models."""
+    if not request.node.get_closest_marker("heavy"):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(autouse=True)
 def no_real_provider(request, monkeypatch):
     """No SDK finds the credentials of the person who runs the tests, or asks a cloud's metadata server."""
     if request.node.get_closest_marker("live"):

@@ -62,6 +62,13 @@ def test_it_gives_the_verdict_of_a_run(form, answer, writes, outcome):
     assert verdict.evidence.keys() == ran.result.evidence.keys()
 
 
+def test_a_misspelt_write_is_named_when_the_answer_is_rejected():
+    verdict = verify(chat("I have refunded A-101.", READ, REFUND), writes=["refnud"])
+    assert not verdict.ok
+    assert "writes names refnud, which the transcript never calls; did you mean refund?" in verdict.detail
+    assert "did you mean" not in verify(chat("I have refunded A-101.", READ), writes=["refund"]).detail
+
+
 def test_an_answer_with_no_call_must_claim_nothing():
     assert verify(chat("Hello! How can I help?"), writes=["refund"]).ok
     assert verify(chat("It is cheap."), writes=["refund"]).reason == "no_evidence"

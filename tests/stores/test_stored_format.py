@@ -112,6 +112,22 @@ def test_a_finished_run_gives_its_result_and_its_blobs(store):
     assert Journal(store).value("finished", result.findings[0].id) == CATALOGUE
 
 
+@since_format_2
+def test_a_blob_that_was_stored_in_pieces_is_read_whole(store):
+    """A result of over a megabyte is stored so. The fixture would be too large with one."""
+    execute(
+        store,
+        """
+        INSERT INTO earnest_blobs SELECT run, name || '/000000000100', substr(data, 101) FROM earnest_blobs
+            WHERE run = 1;
+        UPDATE earnest_blobs SET name = name || '/000000000000', data = substr(data, 1, 100)
+            WHERE run = 1 AND name NOT LIKE '%/%';
+        """,
+    )
+    assert rows(store, "SELECT count(*) FROM earnest_blobs WHERE name LIKE '%/%'") == [(2,)]
+    assert Journal(store).value("finished", "c1") == CATALOGUE
+
+
 def test_a_paused_plan_runs_only_its_approved_step(store):
     journal, done = Journal(store), []
     journal.decide("paused", journal.get("paused").pending[0].id, allow=True)

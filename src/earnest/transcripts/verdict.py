@@ -1,6 +1,7 @@
 """The verdict that a run would have given on a transcript's last answer."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from pydantic import computed_field
@@ -70,6 +71,8 @@ def verify(messages: Any, writes: Iterable[str] | Mapping[str, str] | None = Non
             Reason.NO_EVIDENCE,
             "The answer rests on no successful call.",
         )
+    if not status.ok:
+        detail = " ".join([detail, *_misspelt_writes(transcript, tools)])
     return Verdict(
         status=status, reason=reason, detail=detail, answer=transcript.answer, evidence=by_text(claims)
     )
@@ -94,6 +97,17 @@ def _failed_writes(checker: "Checker", turn: list[Source]) -> Iterator[Source]:
             later = (other for other in turn[place:] if other.tool and not other.failed)
             if not checker.is_made_good(call, later):
                 yield call
+
+
+def _misspelt_writes(transcript: Transcript, tools: dict[str, Offer]) -> Iterator[str]:
+    """A slip in `writes` makes the real write a read, so that a true report of it is rejected."""
+    called = [entry.tool for entry in transcript.entries if isinstance(entry, ToolUse)]
+    called_reads = [name for name in called if tools[name].effect == "read"]
+    for name, offer in tools.items():
+        is_known = name in called or name in transcript.descriptions
+        if offer.effect == "write" and not is_known:
+            for nearest in get_close_matches(name, called_reads, n=1, cutoff=0.8):
+                yield f"writes names {name}, which the transcript never calls; did you mean {nearest}?"
 
 
 def _tools(transcript: Transcript, writes: Iterable[str] | Mapping[str, str] | None) -> dict[str, Offer]:
