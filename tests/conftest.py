@@ -2,6 +2,7 @@ import gc
 import os
 from collections import Counter
 from contextlib import ExitStack
+from tempfile import mkdtemp
 
 import certifi
 import pytest
@@ -29,20 +30,21 @@ PROVIDER_VARIABLES = (
 )
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """Apart from pytest's own folders, all of which it lists whenever it makes another."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def own_store(tmp_path_factory, monkeypatch):
-    """No test reads or writes the journal or the data of the person who runs it."""
-    monkeypatch.setenv("EARNEST_STORE", str(tmp_path_factory.mktemp("store") / "journal.db"))
+def own_folders(request, homes, monkeypatch):
+    """No test touches the journal or data of the person who runs it. Heavy ones find models in the cache."""
+    monkeypatch.setenv("EARNEST_STORE", os.path.join(mkdtemp(dir=homes), "journal.db"))
     monkeypatch.setenv("EARNEST_PROMPT_CACHE", "off")
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+    monkeypatch.setenv("XDG_DATA_HOME", mkdtemp(dir=homes))
     monkeypatch.delenv("EARNEST_MODEL", raising=False)
-
-
-@pytest.fixture(autouse=True)
-def own_cache(request, tmp_path_factory, monkeypatch):
-    """Only the heavy tests use the real cache folder, which holds their models."""
     if not request.node.get_closest_marker("heavy"):
-        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+        monkeypatch.setenv("XDG_CACHE_HOME", str(homes / "cache"))
 
 
 @pytest.fixture(autouse=True)

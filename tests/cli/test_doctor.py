@@ -1,5 +1,7 @@
 import json
 import socket
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -123,11 +125,14 @@ def test_each_problem_is_one_line_with_its_fix(tmp_path):
 @pytest.mark.heavy
 @pytest.mark.real_model
 def test_llama_cpp_is_seen_to_drop_tools_that_its_template_lacks():
-    with llama_server(context=8192, model=PLAIN_MODEL) as url:
-        _, found = doctor("chat:demo", "--base-url", url)
-    assert [found[check][0] for check in ("model", "tools", "schemas", "window")] == [
-        "ok",
-        "fail",
-        "ok",
-        "ok",
-    ]
+    found = {}
+    with llama_server(model=PLAIN_MODEL) as url:
+        command = [sys.executable, "-um", "earnest", "doctor", "chat:demo", "--base-url", url]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as examining:
+            for line in examining.stdout:
+                status, check, *_ = line.split()
+                found[check] = status
+                if check == "schemas":  # The later trials judge the model, which rambles for minutes.
+                    break
+            examining.kill()
+    assert [found[check] for check in ("model", "tools", "schemas")] == ["ok", "fail", "ok"]
