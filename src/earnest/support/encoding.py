@@ -20,6 +20,7 @@ _LABELS = {
     "euc_jis_2004": "EUC-JP",
     "cp949": "EUC-KR",
 }
+_DECLARED_WITHIN = 4096
 _LEAST_CONFIDENCE = 0.12  # A guess under this is as likely to be of a few Western words.
 
 
@@ -41,7 +42,9 @@ def detect_encoding(data: bytes, declared: str | None = None) -> Encoding:
     """The encoding of a file, or of its start. `declared` is a label from outside it, such as a header's."""
     import chardet
 
-    declared = _declaration(data, declared)
+    declared = _named(declared) or _declared_inside(data)
+    if declared in ("ascii", "iso8859-1"):  # As in browsers. Windows-1252 adds € and curly quotes to these.
+        declared = _WINDOWS_1252
     found = chardet.detect(
         _as_plain_text(data),
         max_bytes=len(data) + 1,
@@ -78,14 +81,23 @@ def _as_plain_text(data: bytes) -> bytes:
     return data.replace(b"\x1b", b" ")
 
 
-def _declaration(data: bytes, label: str | None) -> str | None:
-    """The encoding that a label names, or else a meta tag, an XML prolog or a coding comment."""
-    from chardet.pipeline.markup import detect_markup_charset
-    from chardet.registry import lookup_encoding
+def _named(label: str | None) -> str | None:
+    """The encoding that a label names, if chardet knows it."""
+    import chardet
 
-    name: str | None = lookup_encoding(label or "")
-    if name is None and (markup := detect_markup_charset(data)):
-        name = markup.encoding
-    if name in ("ascii", "iso8859-1"):  # As in browsers. Windows-1252 adds € and curly quotes to these.
-        return _WINDOWS_1252
-    return name
+    if not label:
+        return None
+    try:
+        return chardet.detect(b"", empty_input_encoding=label, compat_names=False)["encoding"]
+    except ValueError:
+        return None
+
+
+def _declared_inside(data: bytes) -> str | None:
+    """The encoding in a meta tag, an XML prolog or a coding comment."""
+    import chardet
+
+    # With only ASCII to read, chardet has nothing to guess from, and a declaration sets the type.
+    start = data[:_DECLARED_WITHIN].decode("ascii", "ignore").encode()
+    found = chardet.detect(_as_plain_text(start), prefer_superset=False, compat_names=False)
+    return None if found["mime_type"] == "text/plain" else found["encoding"]
