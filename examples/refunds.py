@@ -7,9 +7,9 @@ from earnest import tool
 
 
 @tool(effect="read")
-def get_order(order: str) -> dict:
+def get_order(order_id: str) -> dict:
     """An order's sku and quantity."""
-    return {"A-1042": {"sku": "LMP-7", "quantity": 12}}[order]
+    return {"A-1042": {"sku": "LMP-7", "quantity": 12}}[order_id]
 
 
 @tool(effect="read")
@@ -18,7 +18,7 @@ def get_price(sku: str) -> float:
     return {"LMP-7": 34.5, "CHR-2": 129.0}[sku]
 
 
-@tool(effect="irreversible", once=["order"])
-def refund(order: str, usd: float) -> str:
+@tool(effect="irreversible", once=["order_id"])
+def refund(order_id: str, usd: float) -> str:
     """Pay a customer back."""
-    return f"Refunded ${usd:.2f} for {order}."
+    return f"Refunded ${usd:.2f} for {order_id}."

@@ -293,6 +293,6 @@ refund("A-1042", order["quantity"] * get_price(order["sku"]))
     model = ScriptedModel(program, *[report] * 4)
     agent = Agent(model, [refunds.get_order, refunds.get_price, refunds.refund], action="program")
     paused = agent.run("Refund order A-1042 in full.")
-    assert [waiting.arguments for waiting in paused.pending] == [{"order": "A-1042", "usd": 414}]
+    assert [waiting.arguments for waiting in paused.pending] == [{"order_id": "A-1042", "usd": 414}]
     agent.journal.decide(paused.run_id, paused.pending[0].id, allow=allow)
     assert agent.resume(paused.run_id).ok == ok
