@@ -1,5 +1,7 @@
 """What keeps start-up and steps cheap, held by counting and never by timing."""
 
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -118,3 +120,30 @@ def test_one_claim_check_does_not_wait_for_another(monkeypatch):
         finally:
             may_finish.set()
     assert large.result().ok
+
+
+def test_threads_take_short_turns_only_while_earnests_own_work_runs():
+    """In a new process, so that no other test's work is under way."""
+    script = """
+import sys
+from earnest import Agent, tool
+from earnest.provenance.sources.reading import Reading
+from earnest.testing import ScriptedModel, call
+
+seen, read = {}, Reading.__init__
+
+def noting(*arguments):
+    seen["check"] = sys.getswitchinterval()
+    read(*arguments)
+
+def look():
+    seen["tool"] = sys.getswitchinterval()
+    return 17
+
+Reading.__init__ = noting
+sys.setswitchinterval(0.01)
+assert Agent(ScriptedModel(call("look"), "It is 17."), [tool(look, effect="read")]).run("Look.").ok
+print(seen["tool"], round(seen["check"], 6), sys.getswitchinterval())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["0.01", "0.0002", "0.01"]

@@ -15,6 +15,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from earnest.support.errors import error_text
+from earnest.support.switching import short_turns
 
 T = TypeVar("T")
 MAX_YIELDED = 1_000_000
@@ -82,6 +83,12 @@ def discard_outcome(task: asyncio.Future[Any]) -> None:
 
 
 async def in_thread(function: Callable[[], T]) -> T:
+    """Run Earnest's own blocking work on a thread, in turns so short that other runs keep moving."""
+    with short_turns():
+        return await _on_daemon_thread(function)
+
+
+async def _on_daemon_thread(function: Callable[[], T]) -> T:
     """Run blocking code on a daemon thread, which, unlike a pool's, cannot hold up the process's exit."""
     loop = asyncio.get_running_loop()
     outcome: asyncio.Future[_Outcome] = loop.create_future()
@@ -138,7 +145,7 @@ async def _value_of(function: Callable[[], Any]) -> Any:
         if inspect.iscoroutinefunction(function):
             value = function()
         else:
-            value = await in_thread(function)
+            value = await _on_daemon_thread(function)
         while inspect.isawaitable(value):
             value = await value
         if inspect.isasyncgen(value):
@@ -175,7 +182,7 @@ async def _collect(items: Iterator[Any] | range) -> list[Any]:
             yielded.add(item)
 
     try:
-        await in_thread(read)
+        await _on_daemon_thread(read)
     finally:
         is_abandoned.set()
     return yielded.items
