@@ -2,7 +2,7 @@
 
 python benchmarks/overhead.py [--only RUNTIME] [--crowd 500]
 
-It needs Linux, and about 3 minutes of CPU. A step is one model call and one tool call with a result of 1 KB.
+It needs Linux, and about 4 minutes of CPU. A step is one model call and one tool call with a result of 1 KB.
 Tokens are bytes over four. Those that a request starts with, as the one before it did, count for a tenth.
 """
 
